@@ -1,0 +1,1 @@
+"""File formats, with no physics: tables in, tables out, and writes that are whole or absent."""

@@ -1,0 +1,1 @@
+"""The JUNO detector: geometry, light, electronics, features and hit files."""

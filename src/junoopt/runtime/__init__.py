@@ -1,0 +1,1 @@
+"""The one prediction path. A copy travels with each model, so it imports nothing of junoopt."""
