@@ -1,0 +1,1 @@
+"""Scores, fits and curves that say how good a model is."""

@@ -1,0 +1,40 @@
+"""What every learner is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from junoopt.samples import Sample
+from junoopt.spec import Task
+
+if TYPE_CHECKING:
+    from junoopt.runtime.predictor import Part
+
+
+@dataclass(frozen=True)
+class Job:
+    """The events and features to learn from. It holds no test events."""
+
+    task: Task
+    features: list[str]
+    train: Sample
+    validation: Sample
+    seed: int = 0
+    threads: int = 1
+    bar: float | None = None
+    """The lowest curve value of any finished trial. A fit that cannot reach it may stop."""
+    warm: dict[str, Any] | None = None
+    """Lives as long as these two samples do. A learner keeps one binned matrix in it."""
+
+
+@dataclass
+class Fit:
+    """A trained model."""
+
+    parts: list["Part"]
+    ranking: dict[str, float]
+    """Each feature's summed improvement, best first."""
+    curve: list[float] = field(default_factory=list)
+    """Validation RMSE in target units, or log loss, after each round."""
+    pruned: bool = False
+    details: dict[str, Any] = field(default_factory=dict)
+    """Extras for the record, as JSON."""
