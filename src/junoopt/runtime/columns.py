@@ -1,0 +1,104 @@
+"""From the tables that callers hold to the columns that expressions read."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .expressions import Column, Jagged, matching_names
+
+
+class ModelError(ValueError):
+    """A model cannot be read, or cannot use the table that it was given."""
+
+
+def match_columns(needed: Iterable[str], present: Iterable[Any]) -> dict[str, str]:
+    """For each needed name, the table's own spelling of it."""
+    names = [name for name in present if isinstance(name, str)]
+    matches = {name: matching_names(name, names) for name in needed}
+    if missing := [name for name, found in matches.items() if not found]:
+        raise ModelError(f"lacks columns that the model needs: {', '.join(missing)}.")
+    for name, found in matches.items():
+        if len(found) > 1:
+            raise ModelError(f"has several columns that could be {name}: {', '.join(found)}.")
+    return {name: found[0] for name, found in matches.items()}
+
+
+def read_columns(table: Any, kinds: Mapping[str, str]) -> tuple[dict[str, Column], int]:
+    """The named columns of a DataFrame, a mapping or a record array, and the number of rows."""
+    columns = {}
+    for name, spelling in match_columns(kinds, _names(table)).items():
+        try:
+            columns[name] = _READERS[kinds[name]](table[spelling])
+        except (TypeError, ValueError) as error:
+            wanted = {"number": "one number", "text": "text", "jagged": "a list of numbers"}
+            raise ModelError(
+                f"must have {wanted[kinds[name]]} in each row of column {spelling} ({error})."
+            ) from error
+    lengths = {length(column) for column in columns.values()} or {_rows(table)}
+    if len(lengths) > 1:
+        raise ModelError(f"has columns of different lengths: {sorted(lengths)}.")
+    return columns, lengths.pop()
+
+
+def length(column: Column) -> int:
+    return len(column.offsets) - 1 if isinstance(column, Jagged) else len(column)
+
+
+def row_range(column: Column, start: int, stop: int) -> Column:
+    if isinstance(column, Jagged):
+        return Jagged(column.values, column.offsets[start : stop + 1])
+    return column[start:stop]
+
+
+def _names(table: Any) -> Iterable[Any]:
+    if hasattr(table, "keys"):
+        return table.keys()
+    if names := getattr(table, "fields", None) or getattr(getattr(table, "dtype", 0), "names", 0):
+        return names
+    raise ModelError("has no column names. Give a DataFrame, or a dict of arrays.")
+
+
+def _rows(table: Any) -> int:
+    """For a model that reads no column."""
+    return max(map(length, table.values()), default=0) if isinstance(table, Mapping) else len(table)
+
+
+def _numbers(cells: Any) -> np.ndarray:
+    # Awkward arrays tell their missing values only through to_numpy, as a mask.
+    values = np.asanyarray(cells.to_numpy() if hasattr(cells, "to_numpy") else cells)
+    if values.ndim != 1 or values.dtype.kind in "cmMV":
+        raise ValueError(f"found {values.dtype} of shape {values.shape}")
+    if isinstance(values, np.ma.MaskedArray):
+        return values.astype(np.float64).filled(np.nan) if values.mask.any() else values.data
+    if values.dtype.kind in "biuf":
+        return values
+    import pandas as pd
+
+    return np.where(pd.isna(values), np.nan, values.astype(object)).astype(np.float64)
+
+
+def _text(cells: Any) -> np.ndarray:
+    import pandas as pd
+
+    values = np.array(_listed(cells), dtype=object)
+    values[pd.isna(values)] = None
+    words = [cell.decode() if isinstance(cell, bytes) else cell for cell in values]
+    if others := [cell for cell in words if not isinstance(cell, str | None)]:
+        raise TypeError(f"found {others[0]!r}")
+    return np.array(words, dtype=object)
+
+
+def _lists(cells: Any) -> Jagged:
+    if hasattr(cells, "offsets"):  # not isinstance: each model has its own copy of the class
+        return Jagged(cells.values, cells.offsets)
+    rows = [() if cell is None else cell for cell in _listed(cells)]
+    offsets = np.cumsum([0, *map(len, rows)])
+    return Jagged(_numbers(np.concatenate([np.empty(0), *rows])), offsets)
+
+
+def _listed(cells: Any) -> list[Any]:
+    return cells.tolist() if hasattr(cells, "tolist") else list(cells)
+
+
+_READERS = {"number": _numbers, "text": _text, "jagged": _lists}
