@@ -1,1 +1,4 @@
 """The one prediction path. A copy travels with each model, so it imports nothing of junoopt."""
+
+MANIFEST = "predictor.json"
+"""The file that describes a stored model."""

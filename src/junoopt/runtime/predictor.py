@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import xgboost
 
+from . import MANIFEST
 from .columns import ModelError, length, read_columns, row_range
 from .expressions import Column, Node, columns_of, evaluate, evaluate_input
 
 FORMAT = 1
-MANIFEST = "predictor.json"
 HIT_SETTINGS = "hit_settings.json"
 BLOCK_ROWS = 16_384
 """Rows go through the whole path in blocks, so that they stay in the processor's cache."""
