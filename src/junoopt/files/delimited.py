@@ -1,0 +1,178 @@
+"""CSV and whitespace-separated text, read in blocks."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from junoopt.errors import InputError
+from junoopt.files.columns import arrow_kind, from_arrow, join
+from junoopt.files.dialect import FALSE, MISSING, TRUE, find_dialect, open_bytes, split
+from junoopt.files.errors import reading
+from junoopt.files.paths import Location
+from junoopt.files.table import Chunk, Table, within
+
+if TYPE_CHECKING:
+    import pandas
+
+BLOCK_CHARACTERS = 2**22
+
+
+def read_delimited(path: Path, names: list[str] | None = None) -> "pandas.DataFrame":
+    """The whole file. Without a header or `names`, the columns are the integers 0, 1, 2..."""
+    import pandas
+
+    with reading(path):
+        table = TextTable(Location(path), names, needs_names=False)
+    chunks = list(table.chunks(list(table.names)))
+    columns = {name: join([chunk[name] for chunk in chunks] or [[]]) for name in table.names}
+    frame = pandas.DataFrame(columns)
+    return frame if names or table.dialect.header else frame.rename(columns=int)
+
+
+class TextTable(Table):
+    def __init__(
+        self, location: Location, names: list[str] | None, needs_names: bool = True
+    ) -> None:
+        super().__init__(location, ExitStack())
+        self.dialect = dialect = find_dialect(location.path)
+        if dialect.header and names:
+            # A header that has these names says best where they are; any other is replaced.
+            if {name.casefold() for name in names} <= {name.casefold() for name in dialect.header}:
+                names = None
+        elif not (dialect.header or names):
+            if needs_names:
+                raise InputError(
+                    f"{location}: has no header: line {dialect.first_line} holds data, and no line "
+                    f"above it names the {dialect.filled} columns. Add one, or list the names "
+                    "under `data.columns`."
+                )
+            names = [str(field) for field in range(dialect.filled)]
+        if names and not dialect.filled <= len(names) <= len(dialect.is_number):
+            raise InputError(
+                f"{location}: has {dialect.filled} columns, but {len(names)} names were given."
+            )
+        names = names or dialect.header or []
+        if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+            raise InputError(f"{location}: more than one column is named '{twice[0]}'.")
+        self.names = self._fields = {name: field for field, name in enumerate(names) if name}
+
+    def find(self, name: str) -> str | None:
+        """In any letter case, unless that leaves a choice."""
+        if name in self.names:
+            return name
+        alike = [own for own in self.names if own.casefold() == name.casefold()]
+        return alike[0] if len(alike) == 1 else None
+
+    def _kind(self, name: str) -> str:
+        return "number" if self.dialect.is_number[self._fields[name]] else "text"
+
+    def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
+        return within((self._chunk(*block, columns) for block in self._blocks()), steps)
+
+    def _blocks(self) -> Iterator[tuple[str, int]]:
+        """Whole rows of text, and the number of their first line."""
+        line = self.dialect.first_line
+        stream: Any = open_bytes(self.location.path)
+        with io.TextIOWrapper(stream, self.dialect.encoding) as file:
+            for _ in range(line - 1):
+                file.readline()
+            while text := file.read(BLOCK_CHARACTERS) + file.readline():
+                is_in_quotes = '"' in text and text.count('"') % 2
+                rest = []
+                while is_in_quotes and len(rest) < 1000 and (more := file.readline()):
+                    rest.append(more)
+                    is_in_quotes = more.count('"') % 2 == 0
+                text += "".join(rest)
+                yield text, line
+                line += text.count("\n")
+
+    def _chunk(self, text: str, first_line: int, columns: list[str]) -> Chunk:
+        try:
+            return self._parse(text, columns)
+        except pa.ArrowInvalid:
+            pass
+        lines = text.split("\n")
+        good, bad = 0, len(lines)
+        while bad - good > 1:  # halve down to the first line that cannot be read
+            middle = (good + bad) // 2
+            if self._parses("\n".join(lines[good:middle]), columns):
+                good = middle
+            else:
+                bad = middle
+        cause = self._fault(lines[good], columns)
+        raise InputError(f"{self.location}, line {first_line + good}: {cause}")
+
+    def _fault(self, line: str, columns: list[str]) -> str:
+        cells = next(iter(split([line], self.dialect.separator).values()), [])
+        if len(cells) != (width := len(self.dialect.is_number)):
+            return f"has {len(cells)} fields, but the other lines have {width}: '{line[:60]}'."
+        for name in columns:
+            if not self._parses(line, [name]):
+                return (
+                    f"'{cells[self._fields[name]]}' in column '{name}' is not a number. Write it "
+                    f"like -1234{self.dialect.decimal}5, or leave the field empty if it is missing."
+                )
+        return "its quotes are not closed, or a column mixes true and false with numbers."
+
+    def _parses(self, text: str, columns: list[str]) -> bool:
+        try:
+            self._parse(text, columns)
+        except pa.ArrowInvalid:
+            return False
+        return True
+
+    def _parse(self, text: str, columns: list[str]) -> Chunk:
+        dialect = self.dialect
+        if not (data := self._tidy(text).encode()).strip():
+            return {name: np.empty(0) for name in columns}
+        fields = {name: str(self._fields[name]) for name in columns}
+        texts = [field for name, field in fields.items() if self._kind(name) == "text"]
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=[str(field) for field in range(len(dialect.is_number))],
+                block_size=len(data) + 1,
+                use_threads=False,
+            ),
+            pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                include_columns=list(fields.values()),
+                column_types=dict.fromkeys(texts, pa.string()),
+                null_values=[pad + word for word in MISSING for pad in ("", " ")],
+                true_values=[pad + word for word in TRUE for pad in ("", " ")],
+                false_values=[pad + word for word in FALSE for pad in ("", " ")],
+                decimal_point=dialect.decimal,
+            ),
+        )
+        chunk: Chunk = {}
+        for name, field in fields.items():
+            column = table[field]
+            if field in texts:
+                import pyarrow.compute as pc
+
+                column = pc.utf8_trim_whitespace(column)
+            elif pa.types.is_null(column.type):
+                column = column.cast(pa.float64())
+            elif arrow_kind(column.type) != "number":
+                raise pa.ArrowInvalid(f"column {name} is not all numbers")
+            chunk[name] = from_arrow(column)
+        return chunk
+
+    def _tidy(self, text: str) -> str:
+        """Without empty rows, and with nothing between a separator and a quote."""
+        separator = self.dialect.separator
+        if separator == " ":
+            lines = (" ".join(line.split()) for line in text.split("\n"))
+            return "\n".join(line for line in lines if line[:2] not in ("#", "# ")) + "\n"
+        mark = re.escape(separator)
+        if '"' in text:
+            text = re.sub(f'{mark} +"(?=[^"\n]*" *(?:{mark}|\n|$))', f'{separator}"', text)
+        return re.sub(f'\n(?:[ \t{mark}]|"")++(?=\n)', "", f"\n{text}\n")

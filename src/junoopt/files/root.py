@@ -1,0 +1,129 @@
+"""TTrees and RNTuples. Columns are read one by one, as uproot would run a name as Python code."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import awkward as ak
+import numpy as np
+import uproot
+
+from junoopt.errors import InputError
+from junoopt.files.columns import from_numpy, jagged, kind_of
+from junoopt.files.paths import Location
+from junoopt.files.table import Chunk, Table, choose, in_steps, side_by_side
+from junoopt.runtime.expressions import Column
+
+TABLE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+
+
+def open_file(path: Path, resources: ExitStack) -> Any:
+    # An open file, because uproot reads URLs and colons into a name.
+    stream = resources.enter_context(path.open("rb"))
+    file = uproot.open(stream, array_cache=None, object_cache=None, use_threads=False)
+    if (size := path.stat().st_size) < file.file.fEND:
+        raise InputError(f"{path}: is truncated: it has {size:,} of its {file.file.fEND:,} bytes.")
+    return file
+
+
+def table_names(file: Any) -> list[str]:
+    return [name for name, kind in file.classnames(cycle=False).items() if kind in TABLE_CLASSES]
+
+
+def open_root(location: Location, resources: ExitStack) -> Table:
+    file = open_file(location.path, resources)
+    name, semicolon, cycle = (location.inner or "").partition(";")
+    name = choose(Location(location.path, name or None), table_names(file), "tree")
+    if (key := name + semicolon + cycle) not in file:
+        raise InputError(f"{location.path}: tree '{name}' has no cycle {cycle}.")
+    tree = file[key]
+    reader = TreeTable if isinstance(tree, uproot.TTree) else NtupleTable
+    return reader(Location(location.path, name), tree, resources)
+
+
+class TreeTable(Table):
+    def __init__(self, location: Location, tree: Any, resources: ExitStack) -> None:
+        super().__init__(location, resources.pop_all())
+        self.rows = tree.num_entries
+        branches = {path: branch for path, branch in tree.iteritems() if not branch.branches}
+        repeats = Counter(branch.name for branch in branches.values())
+        self._leaves: dict[str, tuple[Any, str | None]] = {}
+        for path, branch in branches.items():
+            name = branch.name if repeats[branch.name] == 1 else path.replace("/", ".")
+            name = name.partition("[")[0] if name.endswith("]") else name
+            leaves = branch.member("fLeaves")
+            if len(leaves) > 1 and isinstance(branch.interpretation, uproot.AsDtype):
+                for leaf in branch.interpretation.to_dtype.names:
+                    self._leaves[f"{name}.{leaf}"] = branch, leaf
+            else:
+                self._leaves[name] = branch, None
+        self.names = self._leaves
+
+    def _kind(self, name: str) -> str:
+        branch, leaf = self._leaves[name]
+        form = branch.interpretation
+        if isinstance(form, uproot.AsStrings):
+            return "text"
+        is_list = isinstance(form, uproot.AsJagged)
+        form = form.content if is_list else form
+        if not isinstance(form, uproot.interpretation.numerical.Numerical):
+            return "unsupported"
+        return kind_of(form.to_dtype[leaf] if leaf else form.to_dtype, is_list)
+
+    def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
+        edges = {name: self._leaves[name][0].entry_offsets for name in columns}
+        return side_by_side(
+            {name: in_steps(partial(self._rows, name), edges[name], steps) for name in columns}
+        )
+
+    def _rows(self, name: str, start: int, stop: int) -> Column:
+        branch, leaf = self._leaves[name]
+        is_list = isinstance(branch.interpretation, uproot.AsJagged)
+        array = branch.array(entry_start=start, entry_stop=stop, library="ak" if is_list else "np")
+        return _from_awkward(array) if is_list else from_numpy(array[leaf] if leaf else array)
+
+
+class NtupleTable(Table):
+    def __init__(self, location: Location, ntuple: Any, resources: ExitStack) -> None:
+        super().__init__(location, resources.pop_all())
+        self.rows = ntuple.num_entries
+        self._ntuple = ntuple
+        self.names = dict.fromkeys(ntuple.keys())
+
+    def _kind(self, name: str) -> str:
+        form, lists = self._ntuple[name].to_akform()[0], 0
+        while not form.is_numpy:
+            if form.parameter("__array__") == "string":
+                return "unsupported" if lists else "text"
+            if form.is_union or (form.is_record and len(form.contents) != 1):
+                return "unsupported"
+            lists += form.is_list
+            form = form.contents[0] if form.is_record else form.content
+        return kind_of(np.dtype(form.primitive), lists) if lists < 2 else "unsupported"
+
+    def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
+        edges = np.cumsum([cluster.num_entries for cluster in self._ntuple.cluster_summaries])
+        return side_by_side(
+            {name: in_steps(partial(self._rows, name), list(edges), steps) for name in columns}
+        )
+
+    def _rows(self, name: str, start: int, stop: int) -> Column:
+        array = self._ntuple[name].array(entry_start=start, entry_stop=stop)
+        while array.fields:
+            array = array[array.fields[0]]
+        return _from_awkward(array)
+
+
+def _from_awkward(array: Any) -> Column:
+    if array.ndim == 1:
+        values = ak.to_numpy(array)
+        if np.ma.is_masked(values):
+            values = values.filled("") if values.dtype.kind == "U" else values.astype(float)
+        return from_numpy(np.ma.filled(values, np.nan) if np.ma.is_masked(values) else values)
+    while array.ndim > 2:
+        array = ak.flatten(array, axis=2)
+    values = np.asarray(_from_awkward(ak.flatten(array)))
+    return jagged(values, ak.to_numpy(ak.fill_none(ak.num(array), 0)))
