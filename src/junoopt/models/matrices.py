@@ -1,0 +1,73 @@
+"""XGBoost's forms of the training and validation events, kept between trials."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import xgboost
+
+from junoopt.models.fitting import Job
+from junoopt.runtime.expressions import Node, evaluate_input
+from junoopt.samples import Sample
+
+BATCH_ROWS = 500_000
+"""Events are binned in batches, so that no second copy of a large table is made."""
+CACHED_ROWS = 2048
+
+
+@dataclass
+class Matrices:
+    key: tuple[object, ...]
+    train: xgboost.DMatrix
+    validation: xgboost.DMatrix
+
+
+def matrices(job: Job, inputs: list[Node], max_bin: int, is_binned: bool) -> Matrices:
+    """These depend on no label, so trials that differ in other settings share them."""
+    warm = {} if job.warm is None else job.warm
+    key = inputs, max_bin, is_binned
+    if "matrices" in warm and warm["matrices"].key == key:
+        return warm["matrices"]
+    warm.pop("matrices", None)
+    if is_binned:
+        batches = _Batches(job.train, inputs)
+        train: xgboost.DMatrix = xgboost.QuantileDMatrix(
+            batches, max_bin=max_bin, nthread=job.threads
+        )
+    else:
+        train = xgboost.DMatrix(stack(job.train, inputs), nthread=job.threads)
+    validation = xgboost.DMatrix(stack(job.validation, inputs), nthread=job.threads)
+    warm["matrices"] = Matrices(key, train, validation)
+    return warm["matrices"]
+
+
+def stack(sample: Sample, inputs: list[Node]) -> np.ndarray:
+    """One float32 row for each event."""
+    columns = [evaluate_input(node, sample.inputs, len(sample)) for node in inputs]
+    table = np.empty((len(sample), len(inputs)), np.float32)
+    for start in range(0, len(sample), CACHED_ROWS):
+        rows = slice(start, start + CACHED_ROWS)
+        table[rows] = np.array([column[rows] for column in columns]).T
+    return table
+
+
+class _Batches(xgboost.DataIter):
+    def __init__(self, sample: Sample, inputs: list[Node]) -> None:
+        super().__init__()
+        self.sample, self.inputs, self.start = sample, inputs, 0
+        size = np.abs(sample.weight)
+        self.weight = size / size.mean() if np.ptp(size) else None
+        self.held: tuple[int, np.ndarray] | None = None
+
+    def reset(self) -> None:
+        self.start = 0
+
+    def next(self, input_data: Callable[..., None]) -> bool:
+        if self.start >= len(self.sample):
+            return False
+        rows = slice(self.start, self.start + BATCH_ROWS)
+        if self.held is None or self.held[0] != self.start:
+            self.held = self.start, stack(self.sample.take(rows), self.inputs)
+        input_data(data=self.held[1], weight=None if self.weight is None else self.weight[rows])
+        self.start = rows.stop
+        return True
