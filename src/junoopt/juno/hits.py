@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from junoopt.errors import InputError
+
 
 class Geometry(NamedTuple):
     """The large PMTs, in order of rising id."""
@@ -29,3 +31,15 @@ class Hits(NamedTuple):
     @property
     def events(self) -> int:
         return len(self.offsets) - 1
+
+
+def checked(hits: Hits, pmts: int) -> Hits:
+    """The hits in the form that kernels take. Kernels do not check bounds, so this does."""
+    kinds = np.int64, np.int32, np.float32, np.float32
+    hits = Hits(*(np.require(array, kind, "CAW") for array, kind in zip(hits, kinds, strict=True)))
+    rows = min(len(hits.pmt), len(hits.charge), len(hits.time))
+    if np.any(np.diff(hits.offsets, prepend=0, append=rows) < 0):
+        raise InputError("the events' offsets do not fit their hits")
+    if rows and hits.pmt.view(np.uint32).max() >= pmts:
+        raise InputError(f"a hit is on none of the {pmts} PMTs")
+    return hits

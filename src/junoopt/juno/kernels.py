@@ -1,0 +1,45 @@
+"""The Numba settings that all the physics kernels share."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+from numba import int32, njit
+
+# Numba's cache watches only a kernel's own file, yet it freezes what the kernel imports.
+_IMPORTED = ("constants", "directions", "feature_names", "kernels", "stopping", "streams")
+_VERSION = crc32(b"".join(Path(__file__).with_stem(name).read_bytes() for name in _IMPORTED))
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls: cached, free of the GIL, and NaN for 0/0."""
+    function.__qualname__ += f"_{_VERSION:08x}"  # the cache is filed under this name
+    return njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+
+def helper(function: Callable[..., Any], fastmath: bool | set[str] = False) -> Any:
+    """Compile a function that only kernels call. Leaving out its wrappers halves compile time."""
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return njit(function, error_model="numpy", fastmath=fastmath, **bare)
+
+
+reduction = partial(helper, fastmath={"reassoc", "contract", "nsz"})
+"""A helper whose sums may be reordered, and so run in vector registers."""
+
+
+@helper
+def as_ordered(bits: int) -> int:
+    """A float32's bits as an int32 that sorts as the floats do; also the way back."""
+    return int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@helper
+def least(values: np.ndarray) -> float:
+    """The minimum of some float32 values, through integers, whose minimum vectorises."""
+    bits, lowest = values.view(np.int32), int32(2**31 - 1)
+    for index in range(len(bits)):
+        lowest = min(lowest, as_ordered(bits[index]))
+    return np.int32(as_ordered(lowest)).view(np.float32)
