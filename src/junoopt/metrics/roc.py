@@ -1,0 +1,71 @@
+"""The ROC curve of weighted events, and the figures that are read from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+FEWEST_BACKGROUND_EVENTS = 10
+"""A significance never rests on fewer (effective) background events than this."""
+
+
+@dataclass(frozen=True)
+class Roc:
+    """Point i keeps the i highest distinct scores, so the curve runs from (0, 0) to (1, 1)."""
+
+    scores: np.ndarray
+    """Distinct and falling."""
+    signal: np.ndarray
+    """The share of the signal's weight that each point keeps."""
+    background: np.ndarray
+    signal_total: float
+    background_total: float
+
+    def area(self) -> float:
+        return float(np.diff(self.background) @ (self.signal[1:] + self.signal[:-1]) / 2)
+
+    def efficiency_at(self, background: float) -> float:
+        """Interpolated where the curve first passes it; negative weights can turn a curve back."""
+        after = int(np.argmax(self.background > background))
+        around = slice(after - 1, after + 1)
+        return float(np.interp(background, self.background[around], self.signal[around]))
+
+    def cut_at(self, point: int) -> float:
+        """Midway between the last score kept and the first one lost."""
+        around = self.scores[point - 1 : point + 1]
+        middle = around.mean()
+        return float(middle if middle > around[-1] else around[0])
+
+    def point_of(self, cut: float) -> int:
+        return int(np.count_nonzero(self.scores >= cut))
+
+
+class SortedScores:
+    """Events sorted once, so that each set of weights costs one pass."""
+
+    def __init__(self, target: np.ndarray, score: np.ndarray) -> None:
+        negated, rank = np.unique(-score, return_inverse=True)
+        self._scores = -negated
+        self._is_background = target == 0
+        self._slot = rank + 1 + np.where(self._is_background, 0, len(negated) + 1)
+
+    def _kept(self, weight: np.ndarray) -> np.ndarray:
+        """Background and signal weight kept at each point."""
+        sums = np.bincount(self._slot, weight, minlength=2 * (len(self._scores) + 1))
+        return sums.reshape(2, -1).cumsum(axis=1)
+
+    def roc(self, weight: np.ndarray) -> Roc | None:
+        """None unless both classes have a positive total weight."""
+        background, signal = self._kept(weight)
+        if signal[-1] <= 0 or background[-1] <= 0:
+            return None
+        totals = float(signal[-1]), float(background[-1])
+        return Roc(self._scores, signal / totals[0], background / totals[1], *totals)
+
+    def cautious_background(self, roc: Roc, weight: np.ndarray) -> np.ndarray:
+        """Background efficiency, raised wherever too few events are left to measure it."""
+        share = weight / roc.background_total
+        variance = self._kept(share**2)[0]
+        one_event = variance[-1] / np.abs(share[self._is_background]).sum()
+        is_measured = roc.background > np.sqrt(FEWEST_BACKGROUND_EVENTS * variance)
+        floor = min(FEWEST_BACKGROUND_EVENTS * one_event, 1)
+        return np.where(is_measured, roc.background, np.maximum(roc.background, floor))

@@ -1,0 +1,99 @@
+"""Features as small whole numbers, so that a node's cuts are tried from one histogram."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from junoopt.samples import Sample
+from junoopt.spec.tree import MOST_BINS
+
+USUAL_BINS = 256
+EVENTS_FOR_QUANTILES = 16_384
+"""Of each class."""
+LARGEST = np.finfo(np.float32).max
+"""No cut is higher, so this value goes wherever a missing one does."""
+
+
+class Bins(NamedTuple):
+    codes: np.ndarray
+    """uint16[events, features]: the bin within the feature. Its last holds the missing values."""
+    starts: np.ndarray
+    """Feature f owns places starts[f] to starts[f + 1] of a histogram, `lowest` and `highest`."""
+    lowest: np.ndarray
+    """The lowest training value in each bin."""
+    highest: np.ndarray
+
+
+def bin_features(sample: Sample, features: list[str], max_bin: int | None) -> Bins:
+    most = max_bin or (MOST_BINS if len(sample) <= MOST_BINS else USUAL_BINS)
+    # Each class places half of the edges, so that a rare signal's region is resolved too.
+    random = np.random.default_rng(0)
+    classes = [np.flatnonzero(sample.target == label) for label in (0, 1)]
+    size = min(EVENTS_FOR_QUANTILES, len(sample))
+    probe = np.sort(np.concatenate([np.resize(random.permutation(rows), size) for rows in classes]))
+
+    codes = np.empty((len(features), len(sample)), np.uint16)
+    lowest, highest = [], []
+    for name, column_codes in zip(features, codes, strict=True):
+        column = np.ascontiguousarray(sample.inputs[name], np.float32).view()
+        column.flags.writeable = False  # Numba would compile once more for a writable one
+        low, high = _encode(column, _edges(column, probe, most), column_codes)
+        lowest.append(low)
+        highest.append(high)
+    starts = np.cumsum([0, *map(len, lowest)], dtype=np.uint32)
+    return Bins(np.ascontiguousarray(codes.T), starts, *map(np.concatenate, (lowest, highest)))
+
+
+def _edges(column: np.ndarray, probe: np.ndarray, most: int) -> np.ndarray:
+    """The value that starts each bin but the first."""
+    values = _sorted_known(column[probe])
+    if np.count_nonzero(values[1:] != values[:-1]) < most:
+        # The probe may have missed rare values, which only the whole column shows.
+        values = _sorted_known(column)
+        distinct = values[1:][values[1:] != values[:-1]]
+        if len(distinct) < most:
+            return distinct
+    # A value that fills many quantiles takes one bin, and leaves the rest to the other values.
+    distinct, counts = np.unique(values, return_counts=True)
+    rising = np.sort(counts)[-most:]
+    fair_shares = (len(values) - rising.sum() + rising.cumsum()) / np.arange(1, most + 1)
+    counts = np.minimum(counts, fair_shares.min())
+    quantile = (counts.cumsum() - counts / 2) * most // counts.sum()
+    return distinct[1:][quantile[1:] != quantile[:-1]]
+
+
+def _sorted_known(values: np.ndarray) -> np.ndarray:
+    values = np.sort(values)
+    return values[: np.searchsorted(values, LARGEST)]
+
+
+@njit(nogil=True, cache=True)
+def _encode(
+    column: np.ndarray, edges: np.ndarray, codes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fill in `codes`; return each bin's lowest and highest value."""
+    missing = len(edges) + 1
+    half = 1
+    while 2 * half < missing:
+        half *= 2
+    padded = np.full(2 * half, LARGEST)
+    for place in range(len(edges)):
+        padded[place + 1] = edges[place]
+    lowest, highest = np.full(missing + 1, LARGEST), np.full(missing + 1, -LARGEST)
+    # Bisect for a block of events at once: their steps do not wait for each other.
+    for start in range(0, len(column), 1024):
+        values, found = column[start : start + 1024], codes[start : start + 1024]
+        found[:] = 0
+        step = half
+        while step:
+            for event in range(len(values)):
+                found[event] += step * (values[event] >= padded[np.uint16(found[event] + step)])
+            step //= 2
+        for event, value in enumerate(values):
+            if value < LARGEST:
+                lowest[found[event]] = min(lowest[found[event]], value)
+                highest[found[event]] = max(highest[found[event]], value)
+            else:
+                found[event] = missing
+    return lowest, highest

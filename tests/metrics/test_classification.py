@@ -1,0 +1,161 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from scipy.stats import ks_2samp
+from sklearn.metrics import log_loss, roc_auc_score, roc_curve
+
+from junoopt.metrics.classification import assess, scorer
+from junoopt.samples import Sample
+from junoopt.spec import Study, Yields
+
+YIELDS = Yields(signal=50, background=1000)
+OBJECTIVES = ["auc", "logloss", "efficiency_0.01", "efficiency_0.1", "efficiency_0.3"]
+
+
+def events(seed, size=3000, digits=12):
+    random = np.random.default_rng(seed)
+    target = (random.random(size) < 0.4).astype(float)
+    score = 1 / (1 + np.exp(-random.normal(1.5 * target - 0.7)))
+    return target, score.round(digits).clip(0.01, 0.99), random.uniform(0.1, 3, size)
+
+
+def assessed(yields=None, **roles):
+    study = Study(task="classification", data={"target": "true_r < 10"}, yields=yields)
+    roles = {role: [np.asarray(each, float) for each in given] for role, given in roles.items()}
+    samples = {role: Sample({}, target, weight) for role, (target, _, weight) in roles.items()}
+    result = assess(study, samples, {role: given[1] for role, given in roles.items()})
+    json.dumps(asdict(result), allow_nan=False)
+    return result
+
+
+@pytest.mark.parametrize("digits", [1, 12])
+def test_scores_are_scikit_learns(digits):
+    target, score, weight = test = events(0, digits=digits)
+    found = assessed(validation=events(1), test=test).test
+    assert found["auc"] == pytest.approx(roc_auc_score(target, score, sample_weight=weight))
+    assert found["logloss"] == pytest.approx(log_loss(target, score, sample_weight=weight))
+    background, signal, _ = roc_curve(target, score, sample_weight=weight)
+    for level in (0.01, 0.1, 0.3):
+        assert found[f"efficiency_{level}"] == pytest.approx(np.interp(level, background, signal))
+
+
+def test_auc_keeps_the_sign_of_weights():
+    target, score, weight = events(0, size=300, digits=1)
+    weight[::4] *= -1
+    signal, background = target == 1, target == 0
+    wins = (np.sign(score[signal, None] - score[background]) + 1) / 2
+    expected = weight[signal] @ wins @ weight[background]
+    expected /= weight[signal].sum() * weight[background].sum()
+    assert scorer("auc", target, score)(weight) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("objective", [*OBJECTIVES, "significance"])
+def test_scorer_agrees_with_assess_at_any_scale_of_weights(objective):
+    target, score, weight = events(0)
+    score[::10], weight[::7] = np.nan, -0.5
+    result = assessed(YIELDS, validation=(target, score, weight), test=events(1))
+    found = scorer(objective, target, score, YIELDS)(weight * 1e-9)
+    assert found == pytest.approx(result.validation[objective])
+    assert "300 of 3,000 validation events have no prediction" in result.notes[0]
+
+
+def test_the_cut_is_chosen_on_validation_events_and_applied_to_test_events():
+    def significance(target, score, weight, cut):
+        signal = 50 * np.average(score >= cut, weights=weight * target)
+        return signal / np.sqrt(
+            signal + 1000 * np.average(score >= cut, weights=weight * ~(target > 0))
+        )
+
+    validation, test = events(0, 20_000, digits=1), events(1, 20_000)
+    result = assessed(YIELDS, validation=validation, test=test)
+    best = max(significance(*validation, cut) for cut in np.unique(validation[1]))
+    cut = result.validation["cut"]
+    assert result.validation["significance"] == pytest.approx(best)
+    assert significance(*validation, cut) == pytest.approx(best)
+    assert result.test["cut"] == cut
+    assert result.test["significance"] == pytest.approx(significance(*test, cut))
+
+
+def test_a_lucky_gap_in_the_background_is_not_the_best_cut():
+    # Above 0.9 lie 5% of the signal and, by luck, no background: S/sqrt(S) would be 7.
+    target = [1] * 50 + [1] * 950 + [0] * 100 + [0] * 900
+    score = [0.95] * 50 + [0.6] * 1050 + [0.1] * 900
+    sample = target, score, np.ones(2000)
+    result = assessed(Yields(signal=1000, background=1e6), validation=sample, test=sample)
+    assert result.test["cut"] == pytest.approx(0.35)
+    assert result.test["significance"] == pytest.approx(1000 / np.sqrt(1000 + 1e5))
+
+
+def test_perfect_separation_assumes_ten_background_events_and_says_so():
+    sample = [1] * 500 + [0] * 500, [1] * 500 + [0] * 500, np.ones(1000)
+    result = assessed(YIELDS, validation=sample, test=sample)
+    assert result.test["significance"] == pytest.approx(50 / np.sqrt(50 + 1000 * 10 / 500))
+    assert "Fewer than 10 test background events" in result.notes[1]
+    assert (result.test["auc"], result.test["efficiency_0.01"]) == (1, 1)
+
+
+def test_overtraining_probabilities_are_scipys():
+    (a, train, _), (b, test, _) = events(0, 20_000, digits=2), events(1, 20_000, digits=2)
+    train = np.where(a == 1, train**0.9, train)
+    ones = np.ones(20_000)
+    found = assessed(train=(a, train, ones), validation=events(2), test=(b, test, ones * 1e-5)).test
+    expected = ks_2samp(train[a == 0], test[b == 0], method="asymp").pvalue
+    assert found["ks_background"] == pytest.approx(expected, abs=0.01)
+    assert found["ks_signal"] < 1e-6
+
+
+def test_uneven_weights_do_not_look_like_overtraining():
+    def uneven(seed):
+        target, score, weight = events(seed, 1000)
+        return target, score, weight**4
+
+    found = [
+        assessed(train=uneven(seed), validation=uneven(0), test=uneven(seed + 100)).test[
+            "ks_signal"
+        ]
+        for seed in range(60)
+    ]
+    assert 0.4 < np.mean(found) < 0.65
+
+
+def test_curves_hold_real_cuts_and_unit_histograms():
+    target, score, weight = test = events(0, 20_000)
+    curves = assessed(train=events(2), validation=events(1), test=test).curves
+    roc = curves["roc"]
+    assert 100 < len(roc["cut"]) < 260
+    assert roc["signal_efficiency"][-1] == roc["background_efficiency"][-1] == 1
+    for point in range(0, len(roc["cut"]), 20):
+        kept = weight * (score >= roc["cut"][point])
+        signal, background = kept @ target, kept @ (1 - target)
+        assert roc["signal_efficiency"][point] == pytest.approx(signal / (weight @ target))
+        assert roc["background_efficiency"][point] == pytest.approx(
+            background / (weight @ (1 - target))
+        )
+        assert roc["contamination"][point] == pytest.approx(background / kept.sum())
+    widths = np.diff(curves["scores"]["edges"])
+    assert curves["scores"]["train"]["signal"]["density"] @ widths == pytest.approx(1)
+
+
+def test_a_baseline_of_any_range_has_no_log_loss():
+    target, score, weight = events(0)
+    stretched = target, 40 * score - 7, weight
+    found = assessed(validation=stretched, test=stretched).test
+    assert found["auc"] == pytest.approx(roc_auc_score(target, score, sample_weight=weight))
+    assert found["logloss"] is found["ks_signal"] is None
+
+
+@pytest.mark.parametrize("score", [0.5, 1e20])
+def test_a_constant_score_is_a_coin(score):
+    sample = [0, 1, 0, 1], [score] * 4, [1, 2, 3, 4]
+    found = assessed(YIELDS, train=sample, validation=sample, test=sample).test
+    assert (found["auc"], found["efficiency_0.1"], found["ks_signal"]) == (0.5, 0.1, 1)
+
+
+@pytest.mark.parametrize("sample", [([1, 1], [0.2, 0.4], [1, 1]), ([0, 1], [np.nan] * 2, [1, 1])])
+def test_what_cannot_be_measured_is_none(sample):
+    result = assessed(YIELDS, train=sample, validation=sample, test=sample)
+    assert result.test["auc"] is result.test["cut"] is result.test["ks_background"] is None
+    assert "no ROC curve" in result.notes[-1]
+    assert np.isnan(scorer("auc", *map(np.array, sample[:2]))(np.ones(2)))

@@ -1,0 +1,36 @@
+"""Small samples, and a short way to fit trees to them."""
+
+import numpy as np
+
+from junoopt.models.fitting import Job
+from junoopt.models.learning import fit
+from junoopt.runtime.predictor import predict_parts
+from junoopt.samples import Sample
+from junoopt.spec import TreeSettings
+
+
+def sample_of(values, label, weight=None):
+    values = np.asarray(values, np.float32).reshape(len(label), -1)
+    inputs = {f"x{number}": column.copy() for number, column in enumerate(values.T)}
+    weight = np.ones(len(label)) if weight is None else np.asarray(weight, float)
+    return Sample(inputs, np.asarray(label, float), weight)
+
+
+def noisy_sample(events, seed=0, weighted=False):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(events, 4))
+    label = x[:, 0] + x[:, 1] * x[:, 2] + 0.7 * random.normal(size=events) > 0
+    return sample_of(x, label, random.uniform(0.2, 3, events) if weighted else None)
+
+
+def matrix(sample):
+    return np.column_stack(list(sample.inputs.values()))
+
+
+def fitted(train, validation=None, warm=None, **settings):
+    job = Job("classification", list(train.inputs), train, validation or train, warm=warm)
+    return fit(TreeSettings(kind="tree", **settings), job)
+
+
+def predicted(model, sample):
+    return predict_parts(model.parts, sample.inputs, threads=1)
