@@ -82,9 +82,9 @@ def _text(cells: Any) -> np.ndarray:
     import pandas as pd
 
     values = np.array(_listed(cells), dtype=object)
-    values[pd.isna(values)] = None
+    values[pd.isna(values)] = ""  # as the file readers give it in training
     words = [cell.decode() if isinstance(cell, bytes) else cell for cell in values]
-    if others := [cell for cell in words if not isinstance(cell, str | None)]:
+    if others := [cell for cell in words if not isinstance(cell, str)]:
         raise TypeError(f"found {others[0]!r}")
     return np.array(words, dtype=object)
 

@@ -1,6 +1,6 @@
 """Syntax trees, evaluated over arrays."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +60,16 @@ def columns_of(*nodes: Node) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def lists_of(node: Node, is_jagged: Callable[[str], bool]) -> list[str]:
+    """The jagged columns whose elements a reduction of this node runs over."""
+    if node[0] == "column" and is_jagged(node[1]):
+        return [node[1]]
+    if node[0] in LEAVES or node[0] in REDUCTIONS:
+        return []
+    operands = node[2:] if node[0] == "index" else node[1:]
+    return [name for operand in operands for name in lists_of(operand, is_jagged)]
+
+
 def matching_names(name: str, known: Iterable[str]) -> list[str]:
     """The name itself if it is known, else those that differ from it only in letter case."""
     alike = [other for other in known if other.lower() == name.lower()]
@@ -92,7 +102,7 @@ class _Scope(NamedTuple):
             return self._spread(self._reduce(operation, operands[0]))
         values = list(map(self.value, operands))
         if operation in ON_STORED_VALUES:
-            return ON_STORED_VALUES[operation](*values)
+            return as_float(ON_STORED_VALUES[operation](*values))
         return as_float(ON_FLOATS[operation](*map(as_float, values)))
 
     def _spread(self, by_row: np.ndarray) -> np.ndarray:
@@ -109,7 +119,8 @@ class _Scope(NamedTuple):
 
     def _reduce(self, operation: str, node: Node) -> np.ndarray:
         # As in ROOT, lists of unequal length are followed as far as the shortest.
-        lengths = np.minimum.reduce([np.diff(each.offsets) for each in self._lists(node)])
+        lists = lists_of(node, lambda name: isinstance(self.columns[name], Jagged))
+        lengths = np.minimum.reduce([np.diff(self.columns[name][1]) for name in lists])
         if operation == "length":
             return lengths
         starts = np.cumsum(lengths) - lengths
@@ -119,15 +130,6 @@ class _Scope(NamedTuple):
         reduced = np.full(self.rows, 0.0 if operation == "sum" else np.nan)
         reduced[lengths > 0] = combine.reduceat(as_float(inner.value(node)), starts[lengths > 0])
         return reduced
-
-    def _lists(self, node: Node) -> list[Jagged]:
-        """The jagged columns whose elements this node runs over."""
-        if node[0] == "column" and isinstance(column := self.columns[node[1]], Jagged):
-            return [column]
-        if node[0] in LEAVES or node[0] in REDUCTIONS:
-            return []
-        operands = node[2:] if node[0] == "index" else node[1:]
-        return [each for operand in operands for each in self._lists(operand)]
 
 
 def _literal(value: float | str) -> np.ndarray:

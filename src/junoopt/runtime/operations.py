@@ -17,18 +17,13 @@ def _both_integer(a: np.ndarray, b: np.ndarray) -> bool:
     return a.dtype.kind in "iu" and b.dtype.kind in "iu"
 
 
-def _is_missing(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind == "O":
-        return (values != values) | (values == None)  # noqa: E711  (element by element)
-    return values != values
-
-
 def _compare(test: np.ufunc, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     if a.dtype.kind in "OUT" or b.dtype.kind in "OUT":
-        a, b = a.astype(object), b.astype(object)
-    elif not _both_integer(a, b):
-        a, b = as_float(a), as_float(b)
-    return np.where(_is_missing(a) | _is_missing(b), np.nan, test(a, b))
+        return test(a.astype(object), b.astype(object))
+    if _both_integer(a, b):
+        return test(a, b)
+    a, b = as_float(a), as_float(b)
+    return np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))
 
 
 def _remainder(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -107,18 +107,17 @@ class Predictor:
     def from_manifest(
         cls,
         manifest: dict[str, Any],
-        boosters: list[xgboost.Booster],
+        booster: Callable[[int], xgboost.Booster],
         hit_settings: dict[str, Any] | None = None,
     ) -> "Predictor":
         if manifest["format"] > FORMAT:
             raise ModelError("it was written by a later release. Upgrade junoopt to read it.")
-        stored = zip(boosters, manifest["parts"], strict=True)
         return cls(
             manifest["task"],
             manifest["features"],
             manifest["expressions"],
             manifest["column_kinds"],
-            [Part(booster, **nodes) for booster, nodes in stored],
+            [Part(booster(number), **nodes) for number, nodes in enumerate(manifest["parts"])],
             hit_settings,
             manifest["details"],
         )
@@ -134,12 +133,10 @@ class Predictor:
     @classmethod
     def load(cls, folder: Path | str) -> "Predictor":
         folder = Path(folder)
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        files = [folder / _booster_file(number) for number in range(len(manifest["parts"]))]
         hits = folder / HIT_SETTINGS
         return cls.from_manifest(
-            manifest,
-            [xgboost.Booster(model_file=file) for file in files],
+            json.loads((folder / MANIFEST).read_bytes()),
+            lambda number: xgboost.Booster(model_file=folder / _booster_file(number)),
             json.loads(hits.read_bytes()) if hits.exists() else None,
         )
 

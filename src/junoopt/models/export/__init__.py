@@ -1,0 +1,1 @@
+"""Models for other runtimes. Each writer gives the final prediction, or refuses."""

@@ -1,0 +1,65 @@
+import json
+import shutil
+
+import awkward as ak
+import numpy as np
+import pandas as pd
+import pytest
+
+from junoopt.runtime import predictor as predictor_module
+from junoopt.runtime.predictor import Predictor
+
+
+@pytest.mark.parametrize("name", ["plain", "classifier", "relative", "ranges", "lists"])
+def test_a_stored_model_gives_its_formula_in_any_blocks(models, table, name, monkeypatch):
+    monkeypatch.setattr(predictor_module, "BLOCK_ROWS", 77)
+    predictor = Predictor.load(models[name].folder)
+    np.testing.assert_allclose(predictor.predict(table), models[name].expected, rtol=1e-14)
+    assert predictor.predict(table.head(0)).shape == (0,)
+
+
+def test_only_the_columns_in_use_are_needed(models):
+    assert models["lists"].predictor.columns == ["jets", "kind", "x"]
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda table: table.iloc[:, ::-1].rename(columns=str.upper).set_axis(table.index[::-1]),
+        lambda table: table.convert_dtypes(),
+        lambda table: table.to_dict("list"),
+        lambda table: table.to_records(),
+        lambda table: ak.Array(table.convert_dtypes().to_dict("list")),
+        lambda table: table.assign(kind=table.kind.str.encode("ascii")),
+        lambda table: table.assign(kind=table.kind.where(table.kind == "e")),
+        lambda table: table.assign(x=table.x.fillna(-np.inf)),
+    ],
+)
+def test_any_ordinary_table_gives_the_same(models, table, convert):
+    model = models["lists"]
+    np.testing.assert_array_equal(model.predictor.predict(convert(table)), model.expected)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda table: table[["y"]], "lacks columns that the model needs: jets, kind, x"),
+        (lambda table: table.to_numpy(), "no column names"),
+        (lambda table: pd.concat([table, table.x], axis=1), "several columns"),
+        (lambda table: table.assign(x=table.kind), "one number in each row of column x"),
+        (lambda table: table.assign(x=table.jets), "one number in each row of column x"),
+        (lambda table: table.assign(jets=table.x), "a list of numbers in each row of column jets"),
+        (lambda table: table.assign(kind=table.n), "text in each row of column kind"),
+        (lambda table: dict(table) | {"x": [1.0]}, "different lengths"),
+    ],
+)
+def test_an_unfit_table_is_explained(models, table, spoil, message):
+    with pytest.raises(ValueError, match=message):
+        models["lists"].predictor.predict(spoil(table))
+
+
+def test_a_later_format_is_refused(models, tmp_path):
+    folder = shutil.copytree(models["plain"].folder, tmp_path / "model")
+    (folder / "predictor.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(ValueError, match="later release"):
+        Predictor.load(folder)
