@@ -18,6 +18,7 @@ from junoopt.files.dialect import FALSE, MISSING, TRUE, find_dialect, open_bytes
 from junoopt.files.errors import reading
 from junoopt.files.paths import Location
 from junoopt.files.table import Chunk, Table, within
+from junoopt.runtime.expressions import matching_names
 
 if TYPE_CHECKING:
     import pandas
@@ -66,9 +67,7 @@ class TextTable(Table):
 
     def find(self, name: str) -> str | None:
         """In any letter case, unless that leaves a choice."""
-        if name in self.names:
-            return name
-        alike = [own for own in self.names if own.casefold() == name.casefold()]
+        alike = [name] if name in self.names else matching_names(name, self.names)
         return alike[0] if len(alike) == 1 else None
 
     def _kind(self, name: str) -> str:
@@ -149,6 +148,7 @@ class TextTable(Table):
                 null_values=[pad + word for word in MISSING for pad in ("", " ")],
                 true_values=[pad + word for word in TRUE for pad in ("", " ")],
                 false_values=[pad + word for word in FALSE for pad in ("", " ")],
+                strings_can_be_null=True,
                 decimal_point=dialect.decimal,
             ),
         )

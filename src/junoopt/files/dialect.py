@@ -18,7 +18,7 @@ SAMPLE_BYTES = 2**20
 SAMPLE_LINES = 200
 SEPARATORS = "\t;|,"
 """In order of preference, where several fit: beside a semicolon, a comma is a decimal mark."""
-MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None")
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null")
 TRUE, FALSE = ("true", "True", "TRUE"), ("false", "False", "FALSE")
 
 # Wider than what can be read, so that "(1,234.5)" is reported as a bad number and not kept as text.

@@ -93,12 +93,20 @@ def _stream(places: list[Place], steps: range) -> Iterator[Column]:
     dataset = places[0].dataset
     fields = list(dict.fromkeys(place.field for place in places if place.field))
     block = dataset.chunks[0] if dataset.chunks else 1
-    view = dataset.fields(fields) if fields else dataset
-    return in_steps(partial(_rows, view), range(0, len(dataset) + block, block), steps)
+    return in_steps(partial(_rows, dataset, fields), range(0, len(dataset) + block, block), steps)
 
 
-def _rows(view: Any, start: int, stop: int) -> np.ndarray:
-    return view[start:stop]
+def _rows(dataset: Any, fields: list[str], start: int, stop: int) -> np.ndarray:
+    stored = dataset.id.get_type()
+    if not stored.detect_class(h5py.h5t.BITFIELD) or dataset.dtype.hasobject:
+        return (dataset.fields(fields) if fields else dataset)[start:stop]
+    # PyTables stores booleans as bit fields, which HDF5 can copy but not convert.
+    shape = (stop - start, *dataset.shape[1:])
+    array = np.empty(shape, dataset.dtype)
+    space = dataset.id.get_space()
+    space.select_hyperslab((start,) + (0,) * (dataset.ndim - 1), shape)
+    dataset.id.read(h5py.h5s.create_simple(shape), space, array, stored)
+    return array
 
 
 def _column(array: Any, place: Place) -> Column:

@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from junoopt.errors import InputError, did_you_mean
 from junoopt.files.columns import cut, join, length
 from junoopt.files.errors import reading
@@ -18,7 +20,7 @@ Chunk = dict[str, Column]
 
 
 class Table(ABC):
-    """Named columns of equal length. Text comes as an array of `str` objects, "" if missing."""
+    """Named columns of equal length. Text comes as an array of `str` objects, None if empty."""
 
     location: Location
     """With the name of the tree or group, also where it was found and not given."""
@@ -62,8 +64,11 @@ class Table(ABC):
     ) -> Iterator[Chunk]:
         """Rows `start` to `stop` of these columns, at most `rows` at a time. No chunk is empty."""
         own = {name: self._require(name) for name in columns}
-        for name in own:
-            if self.kind(name) == "unsupported":
+        kinds = {name: self.kind(name) for name in own}
+        for name, spelling in own.items():
+            if name != spelling and spelling in own:
+                raise InputError(f"{self.location}: has '{spelling}', but no column '{name}'.")
+            if kinds[name] == "unsupported":
                 raise InputError(
                     f"{self.location}: column '{name}' is not a number, a text "
                     "or a list of numbers in each row, so it cannot be read."
@@ -71,7 +76,9 @@ class Table(ABC):
         end = min((limit for limit in (stop, self.rows) if limit is not None), default=2**62)
         if own and start < end:
             with reading(self.location.path):
-                for chunk in self._read(list(dict.fromkeys(own.values())), range(start, end, rows)):
+                for chunk in self._read(list(own.values()), range(start, end, rows)):
+                    for name in (own[name] for name in own if kinds[name] == "text"):
+                        chunk[name] = np.where(chunk[name] == "", np.array(None), chunk[name])
                     yield {name: chunk[spelling] for name, spelling in own.items()}
 
     def _require(self, name: str) -> str:

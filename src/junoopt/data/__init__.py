@@ -1,0 +1,1 @@
+"""From a study's `data` and `features` to events: sources, expressions, splits and the cache."""
