@@ -104,7 +104,8 @@ def _slow_down(
         row, process = int(math.sqrt(energy) * stopping.STEPS_PER_ROOT), uniform(state)
         if process * highest_rate < table[row, stopping.DELTA_RATE]:
             taken = stopping.HARD_ENERGY / uniform(state)
-            if taken < (energy if positron else energy / 2):
+            bhabha = 1 - taken / energy * (1 - taken / energy)  # the root of its spin factor
+            if taken < (energy * (uniform(state) < bhabha * bhabha) if positron else energy / 2):
                 top = _write(waiting, top, (_ELECTRON, taken, birth, *heading))
                 energy -= taken
         elif process * highest_rate < table[row, stopping.RADIATION_RATE]:

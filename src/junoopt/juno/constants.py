@@ -36,15 +36,17 @@ RADIATION_LOGARITHM = 4.67  # ln(183 / Z^(1/3)) + 1/18
 PHOTOELECTRIC_ENERGY = 0.025  # below this a gamma is absorbed rather than scattered
 
 # Light
-PHOTOELECTRONS_PER_MEV = 1300.0  # paper; at the centre, where the non-linearity factor is 1
+# At the centre, where the non-linearity factor is 1. Positrons at rest in the fiducial volume then
+# give the paper's 1300 photo-electrons per MeV.
+PHOTOELECTRONS_PER_MEV = 1350.0  # fitted, light level
 BIRKS = 6.5e-3  # offline, g/cm²/MeV
-CHERENKOV_LIGHT = 0.35  # fitted, non-linearity; MeV of scintillation per g/cm², times sin²θ
-LIGHT_SCALE = 0.95  # fitted, non-linearity; puts the factor at 1 where the published curve has it
+CHERENKOV_LIGHT = 0.265  # fitted, non-linearity; MeV of scintillation per g/cm², times sin²θ
+LIGHT_SCALE = 1.007  # fitted, non-linearity; puts the factor at 1 where the published curve has it
 DECAY_TIMES = (4.93, 20.6, 190.0)  # offline
 DECAY_WEIGHTS = (0.799, 0.171, 0.030)  # offline
 
 # Optics
-ABSORPTION_LENGTH = 40.0  # fitted, non-uniformity; a mean over the spectrum (77 m at 430 nm)
+ABSORPTION_LENGTH = 37.5  # fitted, non-uniformity; a mean over the spectrum (77 m at 430 nm)
 REEMISSION_PROBABILITY = 0.28  # offline
 REEMISSION_TIME = 1.5  # offline
 RAYLEIGH_LENGTH = 27.0  # offline

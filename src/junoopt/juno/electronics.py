@@ -4,13 +4,13 @@ from functools import cache
 from statistics import NormalDist
 
 import numpy as np
-from numba import float32, uint32, uint64
+from numba import float32, uint64
 
 from junoopt.juno import constants as c
 from junoopt.juno import streams
 from junoopt.juno.geometry import is_dynode
 from junoopt.juno.hits import Hits, checked
-from junoopt.juno.kernels import helper, kernel, least
+from junoopt.juno.kernels import gather, helper, kernel, least
 from junoopt.juno.samples import EventSample
 from junoopt.juno.streams import fill_bits, poisson
 from junoopt.spec.data import Electronics
@@ -43,10 +43,10 @@ def add_electronics(
     rows = hits.offsets[-1] - hits.offsets[0] + candidates.sum()
     offsets, pmt = np.zeros_like(hits.offsets), np.empty(rows, np.int32)
     charge, time = np.empty(rows, np.float32), np.empty(rows, np.float32)
-    bits = np.empty(np.maximum(np.diff(hits.offsets), candidates).max(initial=0), np.uint64)
+    bits = np.empty(np.maximum(np.diff(hits.offsets), candidates).max(initial=0) + 1, np.uint64)
     _record(
-        hits, "tts" in setting, transit_keys, spread, _normal_quantiles(),
-        candidates, dark_keys, dark_share, bits, Hits(offsets, pmt, charge, time),
+        *hits, "tts" in setting, transit_keys, spread, _normal_quantiles(),
+        candidates, dark_keys, dark_share, bits, offsets, pmt, charge, time,
     )  # fmt: skip
     return Hits(offsets, pmt[: offsets[-1]], charge[: offsets[-1]], time[: offsets[-1]])
 
@@ -73,7 +73,10 @@ def _count(keys: np.ndarray, mean: float, counts: np.ndarray) -> None:
 
 @kernel
 def _record(
-    hits: Hits,
+    offsets: np.ndarray,
+    pmts: np.ndarray,
+    charges: np.ndarray,
+    times: np.ndarray,
     smear: bool,
     transit_keys: np.ndarray,
     spread: np.ndarray,
@@ -82,25 +85,29 @@ def _record(
     dark_keys: np.ndarray,
     dark_share: np.ndarray,
     bits: np.ndarray,
-    out: Hits,
+    new_offsets: np.ndarray,
+    new_pmts: np.ndarray,
+    new_charges: np.ndarray,
+    new_times: np.ndarray,
 ) -> None:
     for event in range(len(candidates)):
-        low, high, first = hits.offsets[event], hits.offsets[event + 1], out.offsets[event]
-        pmt, charge, time = hits.pmt[low:high], hits.charge[low:high], hits.time[low:high]
-        new_pmt, new_charge, new_time = out.pmt[first:], out.charge[first:], out.time[first:]
-        for row in range(len(pmt)):
-            new_pmt[row], new_charge[row], new_time[row] = pmt[row], charge[row], time[row]
+        low, high, first = offsets[event], offsets[event + 1], new_offsets[event]
+        pmt, charge, time = pmts[low:high], charges[low:high], times[low:high]
+        new_pmt, new_charge, new_time = new_pmts[first:], new_charges[first:], new_times[first:]
         if smear:
-            fill_bits(transit_keys[event], np.int64(0), bits[: len(pmt)])
+            # Until they are filled, the new PMT and charge columns serve as scratch space.
+            quantile, sigma = new_pmt[: len(pmt)], new_charge
+            fill_bits(transit_keys[event], np.int64(0), bits[: len(pmt) // 4 + 1])
+            _choose_quantiles(bits.view(np.uint16), charge, quantile)
+            gather(normal, quantile, new_time)
+            gather(spread, pmt, sigma)
             for row in range(len(pmt)):
-                quantile = bits[row] >> uint64(64 - _NORMAL_BITS)
-                if charge[row] >= float32(1.5):  # the earliest of several photo-electrons counts
-                    later = (bits[row] * 2.0**-64) ** (1 / np.rint(charge[row]))
-                    quantile = uint64(min((1 - later) * len(normal), len(normal) - 1.0))
-                new_time[row] = normal[quantile] * spread[uint32(pmt[row])]
-            for row in range(len(pmt)):
-                moved = time[row] + new_time[row]
+                moved = time[row] + new_time[row] * sigma[row]
                 new_time[row] = max(moved, float32(_FIRST_SAMPLE)) if time[row] > 0 else moved
+        else:
+            _copy(time, new_time)
+        _copy(charge, new_charge)
+        _copy(pmt.view(np.float32), new_pmt.view(np.float32))
 
         end, opening = uint64(len(pmt)), _opening(time)
         fill_bits(dark_keys[event], np.int64(0), bits[: candidates[event]])
@@ -111,7 +118,7 @@ def _record(
             new_pmt[end], new_charge[end] = dark_pmt, 1
             new_time[end] = opening + tick * (c.READOUT_LENGTH / 2**24)
             end += uint64(draw & uint64(4095) < dark_share[dark_pmt])
-        out.offsets[event + 1] = first + np.int64(end)
+        new_offsets[event + 1] = first + np.int64(end)
 
 
 @helper
@@ -119,3 +126,22 @@ def _opening(time: np.ndarray) -> float:
     """Zero, unless the file's clock is such that the light would not come soon after zero."""
     earliest = np.float64(least(time)) if len(time) else 0.0
     return min(max(0.0, earliest - _LONGEST_LEAD), earliest)
+
+
+@helper
+def _choose_quantiles(draws: np.ndarray, charge: np.ndarray, quantile: np.ndarray) -> None:
+    """For each row, that of the earliest of its photo-electrons."""
+    several = False
+    for row in range(len(charge)):
+        quantile[row] = draws[row] >> (16 - _NORMAL_BITS)
+        several |= charge[row] >= float32(1.5)
+    for row in range(len(charge) * several):
+        if charge[row] >= 1.5:
+            later = ((draws[row] + 0.5) / 65536) ** (1 / np.rint(charge[row]))
+            quantile[row] = (1 - later) * (1 << _NORMAL_BITS)
+
+
+@helper
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for row in range(len(source)):
+        target[row] = source[row]

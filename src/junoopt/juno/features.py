@@ -54,7 +54,7 @@ def compute_features(
     while done < hits.events:
         block = table[done:]
         events = _sum_events(
-            hits, done, positions, paper, bounds, _TIME_OFFSET[feature_set],
+            hits.offsets[done:], *hits[1:], positions, paper, bounds, _TIME_OFFSET[feature_set],
             merged, fired, places, charges, times, ends, block,
         )  # fmt: skip
         if not events:
@@ -87,8 +87,10 @@ def _layout(feature_set: FeatureSet) -> tuple[dict[str, int], np.ndarray]:
 
 @kernel
 def _sum_events(
-    hits: Hits,
-    first_event: int,
+    offsets: np.ndarray,
+    row_pmt: np.ndarray,
+    row_charge: np.ndarray,
+    row_time: np.ndarray,
     positions: np.ndarray,
     from_earliest: bool,
     bounds: np.ndarray,
@@ -109,17 +111,17 @@ def _sum_events(
     for event in range(len(table)):
         if ends[event] > _BLOCK_ROWS:
             return event
-        low, high = hits.offsets[first_event + event], hits.offsets[first_event + event + 1]
-        if not _all_finite(hits.charge[low:high], hits.time[low:high]):
+        low, high = offsets[event], offsets[event + 1]
+        if not _all_finite(row_charge[low:high], row_time[low:high]):
             return 0
         count = uint64(0)
         for row in range(uint64(low), uint64(high)):
-            pmt = uint32(hits.pmt[row])
+            pmt = uint32(row_pmt[row])
             before = merged[pmt, 1]
             fired[count] = pmt
             count += uint64(before == np.inf)
-            merged[pmt, 0] += hits.charge[row]
-            merged[pmt, 1] = min(before, hits.time[row])
+            merged[pmt, 0] += row_charge[row]
+            merged[pmt, 1] = min(before, row_time[row])
 
         q, t = charges[ends[event] :], times[ends[event] :]
         kept = uint64(0)
@@ -129,14 +131,18 @@ def _sum_events(
             fired[kept], q[kept], t[kept] = pmt, merged[pmt, 0], first_time
             x[kept], y[kept], z[kept] = positions[pmt, 0], positions[pmt, 1], positions[pmt, 2]
             merged[pmt, 0], merged[pmt, 1] = 0, np.inf
-            kept += uint64(from_earliest | (first_time > 0))
+            if from_earliest or first_time > 0:
+                kept += uint64(1)
         ends[event + 1] = ends[event] + np.int64(kept)
         if kept:
             q, t = q[:kept], t[:kept]
             origin = float64(least(t)) if from_earliest else 0.0
+            overall = _brightest(q, t, fired, origin, np.inf)
             for window in range(len(bounds)):
-                out = table[event, window]
-                _sum_window(x, y, z, q, t, fired, origin, bounds[window], time_offset, out)
+                bound, out = bounds[window], table[event, window]
+                inside = t[overall] - origin < bound
+                best = overall if inside else _brightest(q, t, fired, origin, bound)
+                _sum_window(x, y, z, q, t, best, origin, bound, time_offset, out)
     return len(table)
 
 
@@ -148,6 +154,19 @@ def _all_finite(charge: np.ndarray, time: np.ndarray) -> bool:
     return finite
 
 
+@helper
+def _brightest(q: np.ndarray, t: np.ndarray, pmt: np.ndarray, origin: float, bound: float) -> int:
+    """Where the window's largest charge is; a tie goes to the lowest id. Both loops vectorise."""
+    bits, best = q.view(np.int32), np.int64(-(2**63))
+    for i in range(len(t)):
+        key = (np.int64(as_ordered(bits[i])) << 32) - pmt[i]
+        best = max(best, key if t[i] - origin < bound else -(2**63))
+    place, wanted = int32(0), int32(-best & 0x7FFFFFFF)
+    for i in range(len(t)):
+        place = int32(place + (int32(i) if pmt[i] == wanted else int32(0)))
+    return place
+
+
 @reduction
 def _sum_window(
     x: np.ndarray,
@@ -155,7 +174,7 @@ def _sum_window(
     z: np.ndarray,
     q: np.ndarray,
     t: np.ndarray,
-    pmt: np.ndarray,
+    brightest: int,
     origin: float,
     bound: float,
     time_offset: float,
@@ -173,15 +192,6 @@ def _sum_window(
         wx, wy, wz = wx + weight * x[i], wy + weight * y[i], wz + weight * z[i]
     if not kept:
         return
-    # The largest key has the largest charge and then the lowest id.
-    bits, best = q.view(np.int32), np.int64(-(2**63))
-    for i in range(len(t)):
-        rank = np.int64(as_ordered(bits[i]))
-        best = max(best, (rank << 32) - pmt[i] if t[i] - origin < bound else -(2**63))
-    brightest, wanted = int32(0), int32(-best & 0x7FFFFFFF)
-    for i in range(len(t)):
-        brightest = int32(brightest + (int32(i) if pmt[i] == wanted else int32(0)))
-
     out[0], out[1], out[2], out[3] = total, kept, q[brightest], total / kept
     out[4], out[5], out[_EARLIEST] = singles / kept, doubles / kept, origin
     points = out[_FIRST_POINT:]

@@ -7,11 +7,15 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
-from numba import int32, njit
+from numba import int32, njit, uint32
 
 # Numba's cache watches only a kernel's own file, yet it freezes what the kernel imports.
 _IMPORTED = ("constants", "directions", "feature_names", "kernels", "stopping", "streams")
 _VERSION = crc32(b"".join(Path(__file__).with_stem(name).read_bytes() for name in _IMPORTED))
+
+# glibc hands freed memory back unless a larger block has been freed before. Without this one,
+# which is never touched, every chunk of hits would fault its pages in anew.
+np.empty(30 << 20, np.uint8)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -43,3 +47,10 @@ def least(values: np.ndarray) -> float:
     for index in range(len(bits)):
         lowest = min(lowest, as_ordered(bits[index]))
     return np.int32(as_ordered(lowest)).view(np.float32)
+
+
+@helper
+def gather(table: np.ndarray, indices: np.ndarray, out: np.ndarray) -> None:
+    """Look-ups kept in a loop of their own, so that the arithmetic around them vectorises."""
+    for index in range(len(indices)):
+        out[index] = table[uint32(indices[index])]

@@ -8,17 +8,18 @@ import math
 from functools import cache
 
 import numpy as np
-from numba import float32, int32, uint32, uint64
+from numba import float32, int32, uint64
 
 from junoopt.juno import constants as c
 from junoopt.juno.directions import frame
 from junoopt.juno.geometry import rings
 from junoopt.juno.hits import Hits
-from junoopt.juno.kernels import helper, kernel
-from junoopt.juno.optics import light_table
+from junoopt.juno.kernels import gather, helper, kernel
+from junoopt.juno.optics import PATH_BITS, light_table
 from junoopt.juno.streams import fill_bits, poisson
 
 _BLOCK = 512
+_VECTOR = 32
 _DECAY_BITS = 12
 
 
@@ -40,12 +41,11 @@ def draw_hits(
     axes /= np.where(radius > 0, radius, 1)[:, None]
     spots = np.column_stack([axes, sources[:, 3], np.minimum(rungs, len(table.radii) - 1.0001)])
 
-    offsets, rows = np.zeros_like(spot_offsets), counts.sum()
+    offsets, rows = np.zeros_like(spot_offsets), counts.sum() + _VECTOR
     pmt, time = np.empty(rows, np.int32), np.empty(rows, np.float32)
-    tables = table.paths.reshape(-1), _decay_quantiles(), _ring_table()
-    scratch = np.empty(_BLOCK, np.uint64), np.empty((4, _BLOCK), np.float32)
-    _draw(spot_offsets, spots, counts, light_keys, *tables, table.paths.shape[1], *scratch,
-          offsets, pmt, time)  # fmt: skip
+    tables = table.paths.reshape(-1).view(np.uint64), _decay_quantiles(), _ring_table()
+    scratch = [np.empty((2, _BLOCK), kind) for kind in (np.uint64, np.int32, np.float32)]
+    _draw(spot_offsets, spots, counts, light_keys, *tables, *scratch, offsets, pmt, time)
     return Hits(offsets, pmt[: offsets[-1]], np.ones(offsets[-1], np.float32), time[: offsets[-1]])
 
 
@@ -59,7 +59,8 @@ def _decay_quantiles() -> np.ndarray:
 
 @cache
 def _ring_table() -> np.ndarray:
-    return np.column_stack(rings()).astype(np.uint16).reshape(-1)
+    first, size = rings()
+    return (size << 16 | first).astype(np.int32)
 
 
 @kernel
@@ -78,54 +79,68 @@ def _draw(
     paths: np.ndarray,
     decays: np.ndarray,
     ring_table: np.ndarray,
-    paths_a_rung: int,
-    bits: np.ndarray,
-    scratch: np.ndarray,
+    words: np.ndarray,
+    integers: np.ndarray,
+    reals: np.ndarray,
     offsets: np.ndarray,
     pmt: np.ndarray,
     time: np.ndarray,
 ) -> None:
     """A spot is a direction from the centre, a time, and a fractional rung of the light table."""
-    cosines, times, heights, turns = scratch[0], scratch[1], scratch[2], scratch[3]
-    row = uint64(0)
+    bits, path, index, ring = words[0], words[1], integers[0], integers[1]
+    decay, turns, pairs = reals[0], reals[1], path.view(np.float32)
+    row = np.int64(0)
     for event in range(len(keys)):
-        drawn = 0
+        drawn = np.int64(0)
         for spot in range(spot_offsets[event], spot_offsets[event + 1]):
             end = drawn + counts[spot]
             born, rung = float32(spots[spot, 3]), uint64(spots[spot, 4] * 65536)
             while drawn < end:
-                size = min(_BLOCK, end - drawn)
+                wanted = min(_BLOCK, end - drawn)
                 # Whole vectors only: the few photons too many cost less than a scalar remainder.
-                block = bits[: (size + 31) & ~31]
-                fill_bits(keys[event], drawn, block)
-                drawn += size
-                for photon in range(size):
-                    # 16 bits choose between the two nearest rungs, 12 a path and 12 a decay.
-                    draw = bits[photon]
-                    path = ((rung + (draw & uint64(65535))) >> uint64(16)) * uint64(paths_a_rung)
-                    path = uint64(2) * (path + (draw >> uint64(16) & uint64(paths_a_rung - 1)))
-                    decay = decays[draw >> uint64(64 - _DECAY_BITS)]
-                    cosines[photon], times[photon] = paths[path], paths[path + uint64(1)] + decay
-                _aim(block, cosines, spots[spot, 0], spots[spot, 1], spots[spot, 2], heights, turns)
-                for photon in range(size):
-                    ring = uint64(2) * uint32(int32(heights[photon]))
-                    in_ring = int32(turns[photon] * float32(ring_table[ring + uint64(1)]))
-                    pmt[row], time[row] = ring_table[ring] + in_ring, times[photon] + born
-                    row += uint64(times[photon] + born < float32(c.READOUT_LENGTH))
+                size = (wanted + _VECTOR - 1) & -_VECTOR
+                new_pmt, new_time = pmt[row:], time[row:]
+                fill_bits(keys[event], drawn, bits[:size])
+                # 16 bits choose one of the two nearest rungs, then come a path, a spin and a decay.
+                for i in range(size):
+                    chosen = (rung + (bits[i] & uint64(65535))) >> uint64(16) << uint64(PATH_BITS)
+                    index[i] = chosen | (bits[i] >> uint64(16) & uint64((1 << PATH_BITS) - 1))
+                    ring[i] = bits[i] >> uint64(64 - _DECAY_BITS)
+                gather(paths, index[:size], path)
+                gather(decays, ring[:size], decay)
+                axis = spots[spot, 0], spots[spot, 1], spots[spot, 2]
+                _aim(bits[:size], pairs, axis, index, turns)
+                gather(ring_table, index[:size], ring)
+                late = False
+                for i in range(size):
+                    new_pmt[i] = (ring[i] & 65535) + int32(turns[i] * float32(int32(ring[i] >> 16)))
+                    new_time[i] = born + pairs[2 * i + 1] + decay[i]
+                    late |= new_time[i] >= float32(c.READOUT_LENGTH)
+                drawn += wanted
+                row += _drop_late(new_pmt, new_time, wanted) if late else wanted
         offsets[event + 1] = row
+
+
+@helper
+def _drop_late(pmt: np.ndarray, time: np.ndarray, count: int) -> int:
+    """Remove the hits that come after the readout has closed; return how many are left."""
+    for i in range(count - 1, -1, -1):
+        if time[i] >= c.READOUT_LENGTH:
+            count -= 1
+            pmt[i], time[i] = pmt[count], time[count]
+    return count
 
 
 @helper
 def _aim(
     bits: np.ndarray,
-    cosines: np.ndarray,
-    x: float,
-    y: float,
-    z: float,
-    heights: np.ndarray,
+    paths: np.ndarray,
+    axis: tuple[float, float, float],
+    depths: np.ndarray,
     turns: np.ndarray,
 ) -> None:
     """Spin each path about the source's axis. Give its end's depth, in PMTs, and its azimuth."""
+    x, y, z = axis
     u_x, u_y, u_z, v_x, v_y, v_z = frame(x, y, z)
     ux, uy, uz = float32(u_x), float32(u_y), float32(u_z)
     vx, vy, vz = float32(v_x), float32(v_y), float32(v_z)
@@ -134,11 +149,11 @@ def _aim(
     for photon in range(len(bits)):
         spin = float32(int32(bits[photon] >> uint64(32) & uint64(0xFFFFF))) * float32(2.0**-19)
         u, v = _on_circle(spin - one)
-        w = cosines[photon]
+        w = paths[2 * photon]
         sine = math.sqrt(abs(one - w * w))
         u, v = u * sine, v * sine
         depth = (one - (u * uz + v * vz + w * wz)) * float32(c.PMTS / 2)
-        heights[photon] = min(abs(depth), float32(c.PMTS - 1))
+        depths[photon] = int32(min(abs(depth), float32(c.PMTS - 1)))
         turns[photon] = _share_of_turn(u * ux + v * vx + w * wx, u * uy + v * vy + w * wy)
 
 
