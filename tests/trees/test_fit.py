@@ -137,10 +137,29 @@ def test_negative_weights_cancel_positive_ones():
     twice = train.take(np.tile(np.arange(1000), 2))
     extra = np.random.default_rng(1).integers(1, 5, 1000)
     signed = replace(twice, weight=np.concatenate([1.0 + extra, -extra]))
-    model = fitted(signed, min_events=40, boost=5, max_depth=3)
-    plain = fitted(train, min_events=20, boost=5, max_depth=3)
+    model = fitted(signed, min_events=40)
+    plain = fitted(train, min_events=20)
     assert predicted(model, train) == pytest.approx(predicted(plain, train), abs=1e-6)
     assert model.details["negative_weights"] == 1000
+
+
+def test_boosting_is_not_thrown_by_many_negative_weights():
+    train, test = noisy_sample(8000), noisy_sample(8000, seed=1)
+    signed = replace(train, weight=np.where(np.arange(8000) % 10 < 3, -1.0, 1))
+    plain, found = (
+        roc_auc_score(test.target, predicted(fitted(each, boost=30), test))
+        for each in (train, signed)
+    )
+    assert found > plain - 0.01
+
+
+def test_boosting_does_not_learn_a_background_that_negative_weights_take_away():
+    # Signal lies above 0.5, where two sets of background events cancel each other.
+    values = np.random.default_rng(0).random(9000) / 2 + np.repeat([0, 0.5], [1000, 8000])
+    label = np.repeat([0, 1, 0], [1000, 2000, 6000])
+    train = sample_of(values, label, np.repeat([1, -1], [6000, 3000]))
+    scores = predicted(fitted(train, boost=10, min_events=500), train)
+    assert scores[label == 1].mean() > 0.8
 
 
 def test_boosting_follows_the_published_steps():

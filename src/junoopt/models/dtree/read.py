@@ -43,7 +43,7 @@ def _read(folder: Path, files: Files, within: tuple[Path, ...]) -> _Directory:
     listed = [line.text.split()[0] for line in files.entries(folder / "variables.txt")]
     conditions = [*map(parse_condition, files.entries(folder / "filter.txt"))]
     known = set(listed)
-    variables = listed + [*dict.fromkeys(name for name, _, _ in conditions if name not in known)]
+    variables = [*listed, *dict.fromkeys(name for name, _, _ in conditions if name not in known)]
     nested = []
     for line in files.entries(folder / "nested.txt"):
         check_link(line, folder / line.text, (folder / line.text).is_dir(), within)
@@ -65,7 +65,8 @@ def _parts(directory: _Directory, gates: list[Node], falls_through: bool) -> Ite
     """
     variables, nested = directory.variables, directory.nested
     voters = [tree for tree in directory.trees if tree.weight > 0]
-    gates = gates + [
+    gates = [
+        *gates,
         *([op, ["column", name], ["number", value]] for name, op, value in directory.conditions),
         *(_is_positive(tree, variables) for tree in directory.trees if tree.weight <= 0),
     ]

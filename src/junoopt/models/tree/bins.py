@@ -38,9 +38,10 @@ def bin_features(sample: Sample, features: list[str], max_bin: int | None) -> Bi
     for name, column_codes in zip(features, codes, strict=True):
         column = np.ascontiguousarray(sample.inputs[name], np.float32).view()
         column.flags.writeable = False  # Numba would compile once more for a writable one
-        low, high = _encode(column, _edges(column, probe, most), column_codes)
-        lowest.append(low)
-        highest.append(high)
+        edges = _edges(column, probe, most)
+        lowest.append(np.full(len(edges) + 2, LARGEST))
+        highest.append(-lowest[-1])
+        _encode(column, _as_heap(edges), column_codes, lowest[-1], highest[-1])
     starts = np.cumsum([0, *map(len, lowest)], dtype=np.uint32)
     return Bins(np.ascontiguousarray(codes.T), starts, *map(np.concatenate, (lowest, highest)))
 
@@ -68,32 +69,27 @@ def _sorted_known(values: np.ndarray) -> np.ndarray:
     return values[: np.searchsorted(values, LARGEST)]
 
 
+def _as_heap(edges: np.ndarray) -> np.ndarray:
+    """A search tree in which place i has children 2i and 2i + 1, so bisecting needs no branch."""
+    levels = len(edges).bit_length()
+    padded = np.full(2**levels, LARGEST)
+    padded[1 : len(edges) + 1] = edges
+    by_level = (padded[2**level :: 2 ** (level + 1)] for level in reversed(range(levels)))
+    return np.concatenate([padded[:1], *by_level])
+
+
 @njit(nogil=True, cache=True)
 def _encode(
-    column: np.ndarray, edges: np.ndarray, codes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fill in `codes`; return each bin's lowest and highest value."""
-    missing = len(edges) + 1
-    half = 1
-    while 2 * half < missing:
-        half *= 2
-    padded = np.full(2 * half, LARGEST)
-    for place in range(len(edges)):
-        padded[place + 1] = edges[place]
-    lowest, highest = np.full(missing + 1, LARGEST), np.full(missing + 1, -LARGEST)
-    # Bisect for a block of events at once: their steps do not wait for each other.
-    for start in range(0, len(column), 1024):
-        values, found = column[start : start + 1024], codes[start : start + 1024]
-        found[:] = 0
-        step = half
-        while step:
-            for event in range(len(values)):
-                found[event] += step * (values[event] >= padded[np.uint16(found[event] + step)])
-            step //= 2
-        for event, value in enumerate(values):
-            if value < LARGEST:
-                lowest[found[event]] = min(lowest[found[event]], value)
-                highest[found[event]] = max(highest[found[event]], value)
-            else:
-                found[event] = missing
-    return lowest, highest
+    column: np.ndarray, heap: np.ndarray, codes: np.ndarray, lowest: np.ndarray, highest: np.ndarray
+) -> None:
+    """Fill in `codes`, and each bin's lowest and highest value."""
+    levels = int(np.log2(len(heap)))
+    for event, value in enumerate(column):
+        if not value < LARGEST:
+            codes[event] = len(lowest) - 1
+            continue
+        place = np.uint64(1)
+        for _ in range(levels):
+            place += place + np.uint64(value >= heap[place])
+        codes[event] = code = place - np.uint64(len(heap))
+        lowest[code], highest[code] = min(lowest[code], value), max(highest[code], value)

@@ -70,19 +70,42 @@ def _boosted(
     if settings.boost < 2:
         yield grow_tree(settings, bins, label, weight)
         return
+    if weight.min() < 0:
+        weight = _cancelled(settings.min_events, bins, label, weight)
     least_error = 0.5 / len(label)
     for number in range(settings.boost):
         weight = weight / weight.sum()
         grown = grow_tree(settings, bins, label, weight)
-        is_wrong = grown.says_signal != label
+        is_wrong = (grown.tree.purity > 0.5)[grown.reached] != label
         error = float(weight @ is_wrong)
         bounded = min(max(error, least_error), 0.5)
         factor = ((1 - bounded) / bounded) ** settings.beta
         if factor >= SMALLEST_FACTOR or number == 0:
             yield grown._replace(tree=replace(grown.tree, weight=factor))
         weight = weight * np.where(is_wrong, factor, 1)
-        if factor < SMALLEST_FACTOR or error <= 0 or not _has_both_classes(label, weight):
+        if factor < SMALLEST_FACTOR or error == 0:
             return
+
+
+def _cancelled(min_events: int, bins: Bins, label: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Weights that are not negative, with the same net total in each neighbourhood of each class.
+
+    Boosting would raise a misclassified negative weight without bound. So a tree that tells the
+    signs apart makes cells, and each cell's events share its net weight in proportion to |weight|.
+    """
+    cancelled = np.abs(weight)
+    cells = TreeSettings(kind="tree", min_events=min_events)
+    for rows in (np.flatnonzero(label == each) for each in (0, 1)):
+        is_positive = (weight[rows] > 0).astype(np.uint8)
+        grown = grow_tree(
+            cells, bins._replace(codes=bins.codes[rows]), is_positive, cancelled[rows]
+        )
+        net, gross = (
+            np.bincount(grown.reached, each[rows])[grown.reached] for each in (weight, cancelled)
+        )
+        kept = cancelled[rows] * np.divide(net, gross, out=np.zeros(len(rows)), where=net > 0)
+        cancelled[rows] = kept * (weight[rows].sum() / kept.sum())
+    return cancelled
 
 
 def _validation_curve(trees: list[Tree], inputs: list[Node], sample: Sample) -> list[float]:

@@ -14,8 +14,8 @@ class Grown(NamedTuple):
     tree: Tree
     improvements: np.ndarray
     """Summed for each feature, as if the mean event weight were 1."""
-    says_signal: np.ndarray
-    """For each training event, whether its leaf's purity is above a half."""
+    reached: np.ndarray
+    """The leaf of each training event."""
 
 
 def grow_tree(settings: TreeSettings, bins: Bins, label: np.ndarray, weight: np.ndarray) -> Grown:
@@ -43,11 +43,9 @@ def grow_tree(settings: TreeSettings, bins: Bins, label: np.ndarray, weight: np.
     is_leaf = left == LEAF
     improvements = np.bincount(feature[~is_leaf], nodes["improvement"][~is_leaf], features)
     leaves = np.flatnonzero(is_leaf)[np.argsort(nodes["start"][is_leaf])]
-    says_signal = np.empty(events, bool)
-    says_signal[rows] = np.repeat(purity[leaves] > 0.5, counts[leaves])
-    return Grown(
-        Tree(feature, cut, left, purity, counts), improvements / weight.mean(), says_signal
-    )
+    reached = np.empty(events, np.intp)
+    reached[rows] = np.repeat(leaves, counts[leaves])
+    return Grown(Tree(feature, cut, left, purity, counts), improvements / weight.mean(), reached)
 
 
 def _summable(weight: np.ndarray) -> np.ndarray:
