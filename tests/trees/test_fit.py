@@ -158,8 +158,11 @@ def test_boosting_does_not_learn_a_background_that_negative_weights_take_away():
     values = np.random.default_rng(0).random(9000) / 2 + np.repeat([0, 0.5], [1000, 8000])
     label = np.repeat([0, 1, 0], [1000, 2000, 6000])
     train = sample_of(values, label, np.repeat([1, -1], [6000, 3000]))
-    scores = predicted(fitted(train, boost=10, min_events=500), train)
-    assert scores[label == 1].mean() > 0.8
+    kept, dropped = (
+        predicted(fitted(each, boost=10, min_events=500), train)[label == 1].mean()
+        for each in (train, train.take(train.weight > 0))
+    )
+    assert dropped < 0.5 and kept > dropped + 0.2
 
 
 def test_boosting_follows_the_published_steps():
