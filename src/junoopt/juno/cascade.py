@@ -1,6 +1,8 @@
 """Where a positron's energy goes: its own track, and the Compton scatters of its gammas.
 
 Electrons and positrons travel a few centimetres at most, so each gives its light at one spot.
+The paper's target is the deposited energy. So that this equals the energy asked for, a cascade
+in which a gamma leaves the scintillator is drawn again from the same vertex.
 """
 
 import math
@@ -16,6 +18,7 @@ from junoopt.juno.streams import exponential, uniform
 X, Y, Z, TIME, DEPOSIT, LIGHT = range(6)
 """Columns of a spot. Its light is in MeV, on the scale where the non-linearity factor is 1."""
 _POSITRON, _ELECTRON, _GAMMA = 0.0, 1.0, 2.0
+_ESCAPED = np.int64(-1)
 Direction = tuple[float, float, float]
 
 
@@ -24,7 +27,7 @@ def deposit(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The offsets of each event's spots, and the spots, for positrons of these visible energies."""
     table = stopping.stopping_table()
-    # An event has about 12 spots, and 1 more for each 2 MeV.
+    # An event has about 17 spots, and fewer than 1 more for each MeV.
     room = int(200 * len(energies) + 10 * energies.sum()) + 1000
     offsets, spots = np.zeros(len(energies) + 1, np.int64), np.empty((room, 6))
     waiting = np.empty((int(stopping.MAX_ENERGY / stopping.HARD_ENERGY), 6))
@@ -48,17 +51,17 @@ def _cascade(
     for event in range(len(energies)):
         state, first = keys[event : event + 1], offsets[event]
         vertex = vertices[event, 0], vertices[event, 1], vertices[event, 2]
-        _write(spots, first, (*vertex, 0.0, 0.0, 0.0))
-        heading = turned(0.0, 0.0, 1.0, 2 * uniform(state) - 1, uniform(state))
-        kinetic = max(0.0, energies[event] - c.ANNIHILATION_ENERGY)
-        top = _write(waiting, np.int64(0), (_POSITRON, kinetic, float(first), *heading))
-        end = first + 1
-        while top:
-            top -= 1
-            if waiting[top, 0] == _GAMMA:
-                top, end = _scatter(state, table, waiting, top, spots, end)
-            else:
-                top = _slow_down(state, table, highest_rate, waiting, top, spots)
+        kinetic, end = max(0.0, energies[event] - c.ANNIHILATION_ENERGY), _ESCAPED
+        while end == _ESCAPED:
+            end = _write(spots, first, (*vertex, 0.0, 0.0, 0.0))
+            heading = turned(0.0, 0.0, 1.0, 2 * uniform(state) - 1, uniform(state))
+            top = _write(waiting, np.int64(0), (_POSITRON, kinetic, float(first), *heading))
+            while top and end != _ESCAPED:
+                top -= 1
+                if waiting[top, 0] == _GAMMA:
+                    top, end = _scatter(state, table, waiting, top, spots, end)
+                else:
+                    top = _slow_down(state, table, highest_rate, waiting, top, spots)
         offsets[event + 1] = end
 
 
@@ -158,7 +161,7 @@ def _scatter(
         step = exponential(state) * k / (2 * span * c.ELECTRON_AREA * c.DENSITY)
         x, y, z, time = x + step * dx, y + step * dy, z + step * dz, time + step / c.LIGHT_SPEED
         if x * x + y * y + z * z >= c.SCINTILLATOR_RADIUS * c.SCINTILLATOR_RADIUS:
-            return top, end
+            return top, _ESCAPED
         kept = math.exp(-span * uniform(state))
         cosine = 1 - (1 / kept - 1) / k
         if 2 * uniform(state) < 1 + kept * (kept - 1 + cosine * cosine):

@@ -45,8 +45,7 @@ def compute_features(
 
     pmts = len(geometry.ids)
     positions = np.require(geometry.positions, np.float32, "CAW")
-    merged = np.empty((pmts, 2), np.float32)
-    merged[:, 0], merged[:, 1] = 0, np.inf
+    summed, first = np.zeros(pmts, np.float32), np.full(pmts, np.inf, np.float32)
     fired, places = np.empty(pmts + 1, np.int32), np.empty((3, pmts), np.float32)
     charges, times = np.empty((2, _BLOCK_ROWS + pmts), np.float32)
     ends = np.zeros(hits.events + 1, np.int64)
@@ -55,7 +54,7 @@ def compute_features(
         block = table[done:]
         events = _sum_events(
             hits.offsets[done:], *hits[1:], positions, paper, bounds, _TIME_OFFSET[feature_set],
-            merged, fired, places, charges, times, ends, block,
+            summed, first, fired, places, charges, times, ends, block,
         )  # fmt: skip
         if not events:
             raise InputError("a hit's charge or time is not a finite number")
@@ -95,7 +94,8 @@ def _sum_events(
     from_earliest: bool,
     bounds: np.ndarray,
     time_offset: float,
-    merged: np.ndarray,
+    summed: np.ndarray,
+    first: np.ndarray,
     fired: np.ndarray,
     places: np.ndarray,
     charges: np.ndarray,
@@ -117,20 +117,20 @@ def _sum_events(
         count = uint64(0)
         for row in range(uint64(low), uint64(high)):
             pmt = uint32(row_pmt[row])
-            before = merged[pmt, 1]
+            before = first[pmt]
             fired[count] = pmt
             count += uint64(before == np.inf)
-            merged[pmt, 0] += row_charge[row]
-            merged[pmt, 1] = min(before, row_time[row])
+            summed[pmt] += row_charge[row]
+            first[pmt] = min(before, row_time[row])
 
         q, t = charges[ends[event] :], times[ends[event] :]
         kept = uint64(0)
         for index in range(count):
             pmt = uint32(fired[index])
-            first_time = merged[pmt, 1]
-            fired[kept], q[kept], t[kept] = pmt, merged[pmt, 0], first_time
+            first_time = first[pmt]
+            fired[kept], q[kept], t[kept] = pmt, summed[pmt], first_time
             x[kept], y[kept], z[kept] = positions[pmt, 0], positions[pmt, 1], positions[pmt, 2]
-            merged[pmt, 0], merged[pmt, 1] = 0, np.inf
+            summed[pmt], first[pmt] = 0, np.inf
             if from_earliest or first_time > 0:
                 kept += uint64(1)
         ends[event + 1] = ends[event] + np.int64(kept)

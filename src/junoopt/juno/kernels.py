@@ -10,8 +10,10 @@ import numpy as np
 from numba import int32, njit, uint32
 
 # Numba's cache watches only a kernel's own file, yet it freezes what the kernel imports.
-_IMPORTED = ("constants", "directions", "feature_names", "kernels", "stopping", "streams")
+_IMPORTED = ("constants", "directions", "feature_names", "kernels", "optics", "stopping", "streams")
 _VERSION = crc32(b"".join(Path(__file__).with_stem(name).read_bytes() for name in _IMPORTED))
+# Kernels allocate nothing, so they can do without Numba's atomic counting of references.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 # glibc hands freed memory back unless a larger block has been freed before. Without this one,
 # which is never touched, every chunk of hits would fault its pages in anew.
@@ -21,13 +23,12 @@ np.empty(30 << 20, np.uint8)
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls: cached, free of the GIL, and NaN for 0/0."""
     function.__qualname__ += f"_{_VERSION:08x}"  # the cache is filed under this name
-    return njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    return njit(function, cache=True, nogil=True, **_OPTIONS)
 
 
 def helper(function: Callable[..., Any], fastmath: bool | set[str] = False) -> Any:
     """Compile a function that only kernels call. Leaving out its wrappers halves compile time."""
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return njit(function, error_model="numpy", fastmath=fastmath, **bare)
+    return njit(function, fastmath=fastmath, no_cpython_wrapper=True, **_OPTIONS)
 
 
 reduction = partial(helper, fastmath={"reassoc", "contract", "nsz"})

@@ -15,6 +15,7 @@ from junoopt.juno.directions import turned
 from junoopt.juno.kernels import helper, kernel
 
 PATH_BITS = 12
+COSINE_STEP, TIME_STEP = 1 / 32767, 1 / 64
 _TRACED = 1 << 14
 _MAX_SCATTERS = 24
 _REEMISSION_RATE = c.REEMISSION_PROBABILITY / c.ABSORPTION_LENGTH
@@ -27,7 +28,8 @@ class LightTable(NamedTuple):
     collected: np.ndarray
     """Light that reaches the PMTs from each radius, over that from the centre."""
     paths: np.ndarray
-    """float32 [radius, path, 2]: the cosine of the angle from source to PMT; the flight time."""
+    """int32 [radius, path], in steps: the cosine of the angle from source to PMT in the high half,
+    and the flight time in the low half. So a radius takes only 16 kB of the processor's cache."""
 
 
 @cache
@@ -37,7 +39,7 @@ def light_table() -> LightTable:
     outer = onset + (c.SCINTILLATOR_RADIUS - onset) * np.linspace(0, 1, 15) ** 2
     radii = np.concatenate([np.linspace(0, 15, 38), onset - np.array([0.6, 0.3, 0.1]), outer])
     draws = _even_draws()
-    collected, paths = np.empty(len(radii)), np.empty((len(radii), 1 << PATH_BITS, 2), np.float32)
+    collected, paths = np.empty(len(radii)), np.empty((len(radii), 1 << PATH_BITS), np.int32)
     photons = np.empty((_TRACED, 3))
     picks = (np.arange(1 << PATH_BITS) + 0.5) / (1 << PATH_BITS)
     for rung, radius in enumerate(radii):
@@ -45,7 +47,9 @@ def light_table() -> LightTable:
         # Picking evenly along the order of arrival keeps the time distribution smooth.
         order = np.argsort(photons[:, 1])
         weights = np.cumsum(photons[order, 2])
-        paths[rung] = photons[order[np.searchsorted(weights, picks * weights[-1])], :2]
+        picked = photons[order[np.searchsorted(weights, picks * weights[-1])], :2]
+        cosine, time = np.rint(picked / (COSINE_STEP, TIME_STEP)).astype(np.int32).T
+        paths[rung] = cosine << 16 | np.minimum(time, 65535)
         collected[rung] = weights[-1]
     return LightTable(radii, collected / collected[0], paths)
 

@@ -8,14 +8,14 @@ import math
 from functools import cache
 
 import numpy as np
-from numba import float32, int32, uint64
+from numba import float32, int32, uint32
 
 from junoopt.juno import constants as c
 from junoopt.juno.directions import frame
 from junoopt.juno.geometry import rings
 from junoopt.juno.hits import Hits
 from junoopt.juno.kernels import gather, helper, kernel
-from junoopt.juno.optics import PATH_BITS, light_table
+from junoopt.juno.optics import COSINE_STEP, PATH_BITS, TIME_STEP, light_table
 from junoopt.juno.streams import fill_bits, poisson
 
 _BLOCK = 512
@@ -43,8 +43,12 @@ def draw_hits(
 
     offsets, rows = np.zeros_like(spot_offsets), counts.sum() + _VECTOR
     pmt, time = np.empty(rows, np.int32), np.empty(rows, np.float32)
-    tables = table.paths.reshape(-1).view(np.uint64), _decay_quantiles(), _ring_table()
-    scratch = [np.empty((2, _BLOCK), kind) for kind in (np.uint64, np.int32, np.float32)]
+    tables = table.paths.reshape(-1), _decay_quantiles(), _ring_table()
+    scratch = (
+        np.empty(_BLOCK, np.uint64),
+        np.empty((4, _BLOCK), np.int32),
+        np.empty((2, _BLOCK), np.float32),
+    )
     _draw(spot_offsets, spots, counts, light_keys, *tables, *scratch, offsets, pmt, time)
     return Hits(offsets, pmt[: offsets[-1]], np.ones(offsets[-1], np.float32), time[: offsets[-1]])
 
@@ -79,7 +83,7 @@ def _draw(
     paths: np.ndarray,
     decays: np.ndarray,
     ring_table: np.ndarray,
-    words: np.ndarray,
+    bits: np.ndarray,
     integers: np.ndarray,
     reals: np.ndarray,
     offsets: np.ndarray,
@@ -87,36 +91,37 @@ def _draw(
     time: np.ndarray,
 ) -> None:
     """A spot is a direction from the centre, a time, and a fractional rung of the light table."""
-    bits, path, index, ring = words[0], words[1], integers[0], integers[1]
-    decay, turns, pairs = reals[0], reals[1], path.view(np.float32)
-    row = np.int64(0)
+    index, other_index, path, ring = integers[0], integers[1], integers[2], integers[3]
+    decay, turns, row = reals[0], reals[1], np.int64(0)
     for event in range(len(keys)):
         drawn = np.int64(0)
         for spot in range(spot_offsets[event], spot_offsets[event + 1]):
-            end = drawn + counts[spot]
-            born, rung = float32(spots[spot, 3]), uint64(spots[spot, 4] * 65536)
-            while drawn < end:
-                wanted = min(_BLOCK, end - drawn)
+            left, axis = counts[spot], (spots[spot, 0], spots[spot, 1], spots[spot, 2])
+            born, rung = float32(spots[spot, 3]), uint32(spots[spot, 4] * 2**20)
+            while left:
+                wanted = min(_BLOCK, left)
                 # Whole vectors only: the few photons too many cost less than a scalar remainder.
                 size = (wanted + _VECTOR - 1) & -_VECTOR
                 new_pmt, new_time = pmt[row:], time[row:]
                 fill_bits(keys[event], drawn, bits[:size])
-                # 16 bits choose one of the two nearest rungs, then come a path, a spin and a decay.
+                drawn, left = drawn + size, left - wanted
+                # A photon has two words. Their low 20 bits choose one of the two nearest rungs
+                # and a spin; their high bits a path and a decay time.
+                one, other = bits.view(np.uint32)[:size], bits.view(np.uint32)[size : 2 * size]
                 for i in range(size):
-                    chosen = (rung + (bits[i] & uint64(65535))) >> uint64(16) << uint64(PATH_BITS)
-                    index[i] = chosen | (bits[i] >> uint64(16) & uint64((1 << PATH_BITS) - 1))
-                    ring[i] = bits[i] >> uint64(64 - _DECAY_BITS)
+                    chosen = uint32(rung + (one[i] & 0xFFFFF)) >> 20
+                    index[i] = chosen << PATH_BITS | one[i] >> (32 - PATH_BITS)
+                    other_index[i] = other[i] >> (32 - _DECAY_BITS)
                 gather(paths, index[:size], path)
-                gather(decays, ring[:size], decay)
-                axis = spots[spot, 0], spots[spot, 1], spots[spot, 2]
-                _aim(bits[:size], pairs, axis, index, turns)
+                gather(decays, other_index[:size], decay)
+                _aim(other, path, axis, index, turns)
                 gather(ring_table, index[:size], ring)
                 late = False
                 for i in range(size):
                     new_pmt[i] = (ring[i] & 65535) + int32(turns[i] * float32(int32(ring[i] >> 16)))
-                    new_time[i] = born + pairs[2 * i + 1] + decay[i]
+                    flight = float32(int32(path[i] & 65535)) * float32(TIME_STEP)
+                    new_time[i] = born + flight + decay[i]
                     late |= new_time[i] >= float32(c.READOUT_LENGTH)
-                drawn += wanted
                 row += _drop_late(new_pmt, new_time, wanted) if late else wanted
         offsets[event + 1] = row
 
@@ -147,9 +152,9 @@ def _aim(
     wx, wy, wz = float32(x), float32(y), float32(z)
     one = float32(1)
     for photon in range(len(bits)):
-        spin = float32(int32(bits[photon] >> uint64(32) & uint64(0xFFFFF))) * float32(2.0**-19)
+        spin = float32(int32(bits[photon] & 0xFFFFF)) * float32(2.0**-19)
         u, v = _on_circle(spin - one)
-        w = paths[2 * photon]
+        w = float32(int32(paths[photon] >> 16)) * float32(COSINE_STEP)
         sine = math.sqrt(abs(one - w * w))
         u, v = u * sine, v * sine
         depth = (one - (u * uz + v * vz + w * wz)) * float32(c.PMTS / 2)

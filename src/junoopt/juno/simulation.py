@@ -15,7 +15,7 @@ def simulate(sample: EventSample, start: int, stop: int) -> tuple[Hits, dict[str
     """Events start to stop of a sample: their hits before electronics, and their truth.
 
     Times count from the interaction, at which the readout opens. The true position is the centre
-    of the energy deposited in the scintillator.
+    of the energy deposited.
     """
 
     def keys(purpose: int) -> np.ndarray:
@@ -27,7 +27,7 @@ def simulate(sample: EventSample, start: int, stop: int) -> tuple[Hits, dict[str
     light = spots[:, cascade.LIGHT]
     hits = draw_hits(offsets, spots[:, :4], light, keys(streams.PHOTON_COUNT), keys(streams.LIGHT))
 
-    weights = spots[:, cascade.DEPOSIT] + 1e-12  # if all the energy escapes, the vertex is left
+    weights = spots[:, cascade.DEPOSIT]
     centres = np.add.reduceat(spots[:, :3].T * weights, offsets[:-1], axis=1)
     x, y, z = centres / np.add.reduceat(weights, offsets[:-1])
     return hits, {
