@@ -45,6 +45,9 @@ class Collector:
         self.rounded: set[str] = set()
         """The inputs with integers that float32 could not hold."""
         self._spellings = _spellings(recipe.nodes)
+        labels = _spellings([recipe.target] if recipe.target else [])
+        self._label_columns = [name for name, typed in labels.items() if "" not in typed]
+        """An empty label is missing, and not one more word for background."""
         self._rows: Counter[str] = Counter()
         self._lots: dict[str, np.random.Generator] = {}
 
@@ -78,6 +81,8 @@ class Collector:
             self._lots[piece.role] = np.random.default_rng(seeds)
         target = evaluate(recipe.target or ["number", LABELS[piece.role]], columns, rows)
         weight = evaluate(recipe.weight or ["number", 1], columns, rows)
+        for name in self._label_columns:
+            target[columns[name] == ""] = np.nan
 
         passes = np.ones(rows, bool)
 
@@ -134,7 +139,7 @@ class Collector:
         """Comparing with "g" would put a stray "G" in the other class without a word."""
         for name, typed in self._spellings.items():
             loose = {text.strip().casefold(): text for text in typed}
-            for text in sorted(set(piece.columns[name]) - typed - {None}):
+            for text in sorted(set(piece.columns[name]) - typed):
                 if (meant := loose.get(text.strip().casefold())) is not None:
                     raise refusal(
                         self.study,

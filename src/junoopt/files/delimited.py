@@ -45,9 +45,12 @@ class TextTable(Table):
         super().__init__(location, ExitStack())
         self.dialect = dialect = find_dialect(location.path)
         if dialect.header and names:
-            # A header that has these names says best where they are; any other is replaced.
-            if {name.casefold() for name in names} <= {name.casefold() for name in dialect.header}:
-                names = None
+            if other := [name for name in names if not matching_names(name, dialect.header)]:
+                raise InputError(
+                    f"{location}, line {dialect.first_line - 1}: is a header, without the given "
+                    f"name '{other[0]}'. Names are given only for a file that has no header."
+                )
+            names = None
         elif not (dialect.header or names):
             if needs_names:
                 raise InputError(
@@ -80,7 +83,7 @@ class TextTable(Table):
         """Whole rows of text, and the number of their first line."""
         line = self.dialect.first_line
         stream: Any = open_bytes(self.location.path)
-        with io.TextIOWrapper(stream, self.dialect.encoding) as file:
+        with io.TextIOWrapper(stream, self.dialect.encoding, errors="replace") as file:
             for _ in range(line - 1):
                 file.readline()
             while text := file.read(BLOCK_CHARACTERS) + file.readline():
@@ -113,12 +116,15 @@ class TextTable(Table):
         cells = next(iter(split([line], self.dialect.separator).values()), [])
         if len(cells) != (width := len(self.dialect.is_number)):
             return f"has {len(cells)} fields, but the other lines have {width}: '{line[:60]}'."
-        for name in columns:
-            if not self._parses(line, [name]):
-                return (
-                    f"'{cells[self._fields[name]]}' in column '{name}' is not a number. Write it "
-                    f"like -1234{self.dialect.decimal}5, or leave the field empty if it is missing."
-                )
+        for name in columns if line.count('"') % 2 == 0 else ():
+            if self._parses(line, [name]):
+                continue
+            if self._kind(name) == "text":
+                return f"column '{name}' is not in UTF-8. Save the file as CSV UTF-8."
+            return (
+                f"'{cells[self._fields[name]]}' in column '{name}' is not a number. Write it "
+                f"like -1234{self.dialect.decimal}5, or leave the field empty if it is missing."
+            )
         return "its quotes are not closed, or a column mixes true and false with numbers."
 
     def _parses(self, text: str, columns: list[str]) -> bool:
@@ -132,6 +138,8 @@ class TextTable(Table):
         dialect = self.dialect
         if not (data := self._tidy(text).encode()).strip():
             return {name: np.empty(0) for name in columns}
+        if data.count(b'"') % 2 and chr(data[data.rfind(b'"') - 1]) in f"\n{dialect.separator}":
+            raise pa.ArrowInvalid("a quote that is never closed would swallow the later rows")
         fields = {name: str(self._fields[name]) for name in columns}
         texts = [field for name, field in fields.items() if self._kind(name) == "text"]
         table = pyarrow.csv.read_csv(
@@ -159,6 +167,8 @@ class TextTable(Table):
                 import pyarrow.compute as pc
 
                 column = pc.utf8_trim_whitespace(column)
+                if pc.any(pc.match_substring(column, "\N{REPLACEMENT CHARACTER}")).as_py():
+                    raise pa.ArrowInvalid(f"column {name} is not in UTF-8")
             elif pa.types.is_null(column.type):
                 column = column.cast(pa.float64())
             elif arrow_kind(column.type) != "number":
@@ -175,4 +185,6 @@ class TextTable(Table):
         mark = re.escape(separator)
         if '"' in text:
             text = re.sub(f'{mark} +"(?=[^"\n]*" *(?:{mark}|\n|$))', f'{separator}"', text)
-        return re.sub(f'\n(?:[ \t{mark}]|"")++(?=\n)', "", f"\n{text}\n")
+        # In a single column, "" is how a missing value is told from an empty row.
+        blank = f'[ \t{mark}]|""' if self.dialect.filled > 1 else f"[ \t{mark}]"
+        return re.sub(f"\n(?:{blank})++(?=\n)", "", f"\n{text}\n")

@@ -3,14 +3,13 @@
 import csv
 import gzip
 import io
+import json
 import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
-
-import charset_normalizer
 
 from junoopt.errors import InputError
 
@@ -84,23 +83,22 @@ def _first_lines(path: Path) -> tuple[str, list[str]]:
     with open_bytes(path) as file:
         head = file.read(SAMPLE_BYTES)
     is_whole = len(head) < SAMPLE_BYTES
-    head = head if is_whole else head.rstrip(bytes(range(128, 256)))  # no half of a character
-    match = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None or "\0" in str(match):
+    encoding = json.detect_encoding(head)  # UTF-8, unless a byte-order mark says otherwise
+    if "\0" in (text := head.decode(encoding, errors="replace")):
         raise InputError(
-            f"{path}: is not a text table in UTF-8. Other formats are told by their "
+            f"{path}: is not text: it holds zero bytes. Other formats are told by their "
             "suffix: .root, .parquet, .h5 or .hdf5. Save a spreadsheet as CSV."
         )
-    lines = io.StringIO(str(match), newline=None).readlines()
+    lines = io.StringIO(text, newline=None).readlines()
     if not is_whole and len(lines) < 4:
         raise InputError(f"{path}: its lines are longer than {SAMPLE_BYTES // 4:,} characters.")
-    encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
     return encoding, (lines if is_whole else lines[:-1])[:SAMPLE_LINES]
 
 
 def _separator(lines: list[str]) -> str:
     # Quoted text is taken out: it misleads the sniffer, and can make it very slow.
-    lines = [re.sub(r'"[^"]*"|["\']', "q", line.strip(" \n")) for line in lines]
+    text = re.sub(r'"[^"]*"|["\']', "q", "".join(lines))
+    lines = [line.strip(" ") for line in text.split("\n")]
     lines = [line for line in lines if line.strip(SEPARATORS) and not line.startswith("# ")]
     sniffer: Any = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
@@ -119,7 +117,8 @@ def _header(
     start = None
     for line, row in rows.items():
         numbers = sum(_is_number(row[field]) for field in numeric) if len(row) == width else 0
-        if numbers and start is None and not row[0].startswith("# ") and row[0] != "#":
+        is_data = numbers or (len(row) == width and all(row[at] in MISSING for at in numeric))
+        if is_data and start is None and row[0][:2] not in ("#", "# "):
             start = line
         if start and 2 * numbers > len(numeric):
             break

@@ -1,13 +1,12 @@
 """What the readers of all formats have in common."""
 
+import weakref
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Self
-
-import numpy as np
 
 from junoopt.errors import InputError, did_you_mean
 from junoopt.files.columns import cut, join, length
@@ -20,7 +19,7 @@ Chunk = dict[str, Column]
 
 
 class Table(ABC):
-    """Named columns of equal length. Text comes as an array of `str` objects, None if empty."""
+    """Named columns of equal length. Text comes as an array of `str` objects, "" if missing."""
 
     location: Location
     """With the name of the tree or group, also where it was found and not given."""
@@ -30,19 +29,13 @@ class Table(ABC):
 
     def __init__(self, location: Location, resources: ExitStack) -> None:
         self.location = location
-        self._resources = resources
+        self.close = weakref.finalize(self, resources.close)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def __del__(self) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._resources.close()
 
     @cached_property
     def kinds(self) -> dict[str, str]:
@@ -64,11 +57,10 @@ class Table(ABC):
     ) -> Iterator[Chunk]:
         """Rows `start` to `stop` of these columns, at most `rows` at a time. No chunk is empty."""
         own = {name: self._require(name) for name in columns}
-        kinds = {name: self.kind(name) for name in own}
         for name, spelling in own.items():
             if name != spelling and spelling in own:
                 raise InputError(f"{self.location}: has '{spelling}', but no column '{name}'.")
-            if kinds[name] == "unsupported":
+            if self.kind(name) == "unsupported":
                 raise InputError(
                     f"{self.location}: column '{name}' is not a number, a text "
                     "or a list of numbers in each row, so it cannot be read."
@@ -77,8 +69,6 @@ class Table(ABC):
         if own and start < end:
             with reading(self.location.path):
                 for chunk in self._read(list(own.values()), range(start, end, rows)):
-                    for name in (own[name] for name in own if kinds[name] == "text"):
-                        chunk[name] = np.where(chunk[name] == "", np.array(None), chunk[name])
                     yield {name: chunk[spelling] for name, spelling in own.items()}
 
     def _require(self, name: str) -> str:

@@ -73,7 +73,7 @@ def _write_root(path: Path, chunks: Iterator[Chunk], name: str) -> Iterator[int]
     def branch(column: Any) -> Any:
         if isinstance(column, Jagged):
             return ak.unflatten(column.values, np.diff(column.offsets))
-        return ak.Array([text or "" for text in column]) if _is_text(column) else column
+        return ak.Array(column.tolist()) if _is_text(column) else column
 
     with path.open("w+b") as stream, uproot.recreate(stream) as file:
         tree = None
@@ -111,7 +111,7 @@ def _write_csv(path: Path, chunks: Iterator[Chunk]) -> Iterator[int]:
 
     def cells(column: Any) -> Any:
         if _is_text(column):
-            column = np.array([text and _inert(text) for text in column], dtype=object)
+            column = np.array([_inert(text) for text in column], dtype=object)
         return _arrow(column)
 
     with gzip.open(path, "wb", 1) if path.suffix.lower() == ".gz" else path.open("wb") as file:
