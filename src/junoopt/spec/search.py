@@ -54,7 +54,9 @@ class Search(Section):
     @model_validator(mode="after")
     def _suits_its_method(self) -> Self:
         if self.is_sampled != bool(self.space) and self.method != "grid":
-            raise ValueError(f"{self.method} {'needs a' if self.is_sampled else 'takes no'} `space`")
+            raise ValueError(
+                f"{self.method} {'needs a' if self.is_sampled else 'takes no'} `space`"
+            )
         if not self.is_sampled and (self.trials or self.minutes):
             raise ValueError(f"`trials` and `minutes` bound random and tpe, not {self.method}")
         if both := self.space.keys() & self.compare.keys():

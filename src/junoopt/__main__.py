@@ -1,0 +1,3 @@
+from junoopt.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""The commands that take study files."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from junoopt.cli.options import JsonOption, SetOption, WorkspaceOption
+from junoopt.progress import say
+
+Files = Annotated[list[Path], typer.Argument(help="Study files, in YAML.", metavar="STUDY...")]
+
+
+def run(
+    files: Files,
+    assignments: SetOption = None,
+    workers: Annotated[
+        int | None, typer.Option(help="How many cores to use. Default: all.", metavar="N")
+    ] = None,
+    ray_address: Annotated[
+        str | None, typer.Option(help="Join this Ray cluster: HOST:PORT, or auto.", metavar="A")
+    ] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Start a new round.")] = False,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Run or resume studies, and register each one's best model."""
+    from junoopt.cli.terminal import print_summary
+    from junoopt.spec.settings import parse_assignments
+    from junoopt.study.session import run_studies
+
+    overrides = parse_assignments(assignments or [])
+    try:
+        for summary in run_studies(files, overrides, workspace, workers, ray_address, fresh):
+            print_summary(summary, as_json, workspace)
+    except KeyboardInterrupt:
+        say("Interrupted. The finished trials are kept: run the same command to go on.")
+        raise
+
+
+def check(
+    files: Files,
+    assignments: SetOption = None,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Check study files and their data, and say what would run."""
+    from junoopt.cli.terminal import print_plan
+    from junoopt.spec.settings import parse_assignments
+    from junoopt.study.checking import Inspector
+    from junoopt.study.plans import load_plans
+    from junoopt.study.stored import Stored
+
+    inspector = Inspector()
+    for plan in load_plans(files, parse_assignments(assignments or []), Stored(workspace)):
+        description = inspector.describe(plan)
+        if as_json:
+            print(json.dumps(description))
+        else:
+            print_plan(description)

@@ -1,0 +1,79 @@
+"""The commands that set up and look after a workspace."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from junoopt.cli.options import WorkspaceOption
+
+
+def init(
+    folder: Annotated[Path | None, typer.Argument(help="Default: here.", metavar="[DIR]")] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Write the example studies into DIR/studies. Files that exist are kept."""
+    from junoopt.study.examples import write_examples
+
+    folder = folder or workspace or Path()
+    for file, is_new in write_examples(folder):
+        print(f"{'wrote' if is_new else 'kept '} {file}")
+    print(f"\nNext: junoopt run {folder / 'studies' / 'window.yaml'}")
+
+
+def schema(workspace: WorkspaceOption = None) -> None:
+    """Print the JSON Schema of study files, for editors."""
+    from junoopt.spec.schema import study_schema
+
+    print(json.dumps(study_schema(), indent=1))
+
+
+def ui(
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="P", help="The port.")] = 5000,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Open the MLflow UI on this workspace, on loopback."""
+    from junoopt.errors import InputError, without_password
+    from junoopt.study.stored import Stored
+    from junoopt.tracking import database
+    from junoopt.tracking.ui import HOST, check_port, runs_link, serve
+
+    stored = Stored(workspace)
+    uri = database.tracking_uri(stored.workspace)
+    is_served = database.is_server(uri)
+    if database.is_own(stored.workspace) and not stored.workspace.tracking_database.exists():
+        raise InputError(f"No study has run in {stored.workspace.folder}. Try --workspace.")
+    if not is_served:
+        check_port(port)
+    server = without_password(uri) if is_served else f"http://{HOST}:{port}"
+    print(f"The MLflow UI is at {server}" + ("" if is_served else " (Ctrl-C ends it)"))
+    for name, round_ in sorted(stored.rounds().items()):
+        print(f"  {name}: {runs_link(server, round_.experiment_id)}")
+    if not is_served:
+        serve(stored.workspace, port)
+
+
+def cache(
+    clear: Annotated[bool, typer.Option("--clear", help="Delete it all.")] = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """List or clear the feature cache. Runs and models do not depend on it."""
+    from junoopt.cli.terminal import print_table
+    from junoopt.data.cache import Cache
+    from junoopt.errors import StudyError
+    from junoopt.workspace import Workspace
+
+    place = Workspace(workspace)
+    store = Cache(place.cache)
+    entries = store.entries()
+    total = f"{len(entries)} tables, {sum(entry.bytes for entry in entries) / 1e6:,.0f} MB"
+    if clear:
+        if running := place.running_studies():
+            raise StudyError(f"The cache is in use by {', '.join(running)}. Clear it afterwards.")
+        store.clear()
+        print(f"Cleared {total}.")
+        return
+    rows = [[item.description, f"{item.events:,}", f"{item.bytes / 1e6:,.1f}"] for item in entries]
+    print_table(["table", "events", "MB"], rows, text_columns=1)
+    print(f"{total}, in {place.cache}")

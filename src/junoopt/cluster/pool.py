@@ -1,0 +1,175 @@
+"""Tasks on Ray, which starts only when the first one is sent."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from junoopt.cluster import worker
+from junoopt.cluster.starting import joined_ray, local_ray
+from junoopt.errors import StudyError
+from junoopt.files.resources import usable_cores
+
+ATTEMPTS = 3
+T = TypeVar("T")
+
+
+class WorkerLost(StudyError):
+    """A task's worker or node died on every attempt."""
+
+
+@dataclass(eq=False)
+class Task:
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    resources: dict[str, float]
+    attempts: int = 0
+    future: Any = None
+
+
+@dataclass(frozen=True)
+class Capacity:
+    cores: int
+    node_cores: int
+    node_memory: int
+    object_store: int
+    gpus: int
+
+
+class Pool(ExitStack):
+    def __init__(
+        self, address: str | None, workers: int | None, on_start: Callable[[], None]
+    ) -> None:
+        """`workers` bounds the cores in use. Ray takes over SIGTERM, so `on_start` follows it."""
+        super().__init__()
+        self._address, self._workers, self._on_start = address, workers, on_start
+        self._is_private = False
+
+    @cached_property
+    def _ray(self) -> Any:
+        is_running = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        if self._address and not is_running:
+            self.enter_context(joined_ray(self._address))
+        elif not is_running:
+            self.enter_context(local_ray(min(self._workers or sys.maxsize, usable_cores())))
+            self._is_private = True
+        self._on_start()
+        import ray
+
+        if not self._is_private:
+            _refuse_other_versions(ray)
+        return ray
+
+    @cached_property
+    def _remote(self) -> dict[bool, Any]:
+        # We retry ourselves, to count the attempts. A GPU's memory is freed only with its process.
+        options = {False: {}, True: {"max_calls": 1}}
+        return {
+            gpu: self._ray.remote(max_retries=0, **options[gpu])(worker.call) for gpu in options
+        }
+
+    def start(self) -> None:
+        self.capacity()
+
+    def capacity(self) -> Capacity:
+        """As of now: a cluster's nodes come and go."""
+        nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
+        working = [node for node in nodes if node.get("CPU")] or [{"CPU": 1}]
+        cores = min(int(sum(node["CPU"] for node in working)), self._workers or sys.maxsize)
+        return Capacity(
+            cores=cores,
+            node_cores=min(cores, int(max(node["CPU"] for node in working))),
+            node_memory=int(max(node.get("memory", 0) for node in working)),
+            object_store=int(min(node["object_store_memory"] for node in nodes)),
+            gpus=int(sum(node.get("GPU", 0) for node in nodes)),
+        )
+
+    def share(self, table: Any) -> Any:
+        return self._ray.put(table)
+
+    def submit(self, function: Callable[..., Any], *arguments: Any, **resources: float) -> Task:
+        task = Task(function, arguments, resources)
+        self._send(task)
+        return task
+
+    def next_ended(self, tasks: Iterable[Task]) -> Task:
+        """Wait for one of these to end. One whose worker died is sent again."""
+        by_future = {task.future: task for task in tasks}
+        while True:
+            (future,), _ = self._ray.wait(list(by_future))
+            task = by_future.pop(future)
+            try:
+                self._ray.get(future)
+            except self._ray.exceptions.RayError as error:
+                if not self._is_own_error(error) and task.attempts < ATTEMPTS:
+                    self._send(task)
+                    by_future[task.future] = task
+                    continue
+            return task
+
+    def result(self, task: Task) -> Any:
+        """Wait for the task's value, or raise its own exception."""
+        try:
+            return self._ray.get(self.next_ended([task]).future)
+        except self._ray.exceptions.RayError as error:
+            if self._is_own_error(error):
+                raise error.cause from None
+            cause = str(error).strip().splitlines()[0]
+            raise WorkerLost(f"Its worker was lost {ATTEMPTS} times. {cause}") from None
+
+    def map(self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """Results in order, with few enough in flight that memory stays flat."""
+        in_flight: deque[Task] = deque()
+        limit = None
+        for arguments in calls:
+            limit = limit or self.queue_length(self.capacity().cores)
+            if len(in_flight) >= limit:
+                yield self.result(in_flight.popleft())
+            in_flight.append(self.submit(function, *arguments))
+        while in_flight:
+            yield self.result(in_flight.popleft())
+
+    def queue_length(self, slots: int) -> int:
+        """Tasks waiting in Ray keep workers busy, but on a shared cluster would pass `workers`."""
+        return slots if self._workers and not self._is_private else 2 * slots
+
+    def _send(self, task: Task) -> None:
+        remote = self._remote[bool(task.resources.get("num_gpus"))].options(**task.resources)
+        version = None if self._is_private else worker.version()
+        task.future = remote.remote(version, task.function, *task.arguments)
+        task.attempts += 1
+
+    def _is_own_error(self, error: Exception) -> bool:
+        errors = self._ray.exceptions
+        return isinstance(error, errors.RayTaskError) and not isinstance(
+            error.cause, errors.RayError
+        )
+
+
+def _refuse_other_versions(ray: Any) -> None:
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    def installed() -> str:  # travels by value, so it runs where junoopt is absent too
+        try:
+            from junoopt.cluster.worker import version
+        except ImportError:
+            return "not installed"
+        return version()
+
+    ask = ray.remote(num_cpus=0)(installed)
+    answers = {
+        node["NodeManagerAddress"] + f" ({node['NodeID'][:8]})": ask.options(
+            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+        ).remote()
+        for node in ray.nodes()
+        if node["Alive"] and node["Resources"].get("CPU")
+    }
+    for node, answer in answers.items():
+        if (found := ray.get(answer)) != worker.version():
+            raise worker.WrongVersion(
+                f"On the Ray node {node} junoopt is {found}, and here it is {worker.version()}. "
+                "Install the same on every node."
+            )

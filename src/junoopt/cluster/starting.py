@@ -1,0 +1,135 @@
+"""Starting or joining Ray, without the network traffic that its defaults cause."""
+
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from junoopt.errors import InputError, StudyError
+from junoopt.files.resources import usable_memory
+
+OBJECT_STORE_SHARE = 0.3
+LARGEST_OBJECT_STORE = 9 * 10**9
+LONGEST_TEMP_FOLDER = 20
+"""Socket paths stop at 107 bytes; Ray adds about 64, and our folder's name the rest."""
+
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` would upload the current folder
+}
+_OPTIONS: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+# Ray reads the token once in a process, so each of our instances in it has the same one.
+_TOKEN = secrets.token_hex(32)
+
+
+@contextmanager
+def local_ray(cores: int) -> Iterator[None]:
+    """A private instance that listens on loopback alone and asks for a token."""
+    temp = tempfile.gettempdir()
+    temp = temp if len(os.fsencode(temp)) <= LONGEST_TEMP_FOLDER else "/tmp"
+    private = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": _TOKEN,
+    }
+    with ExitStack() as stack:
+        folder = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="junoopt-", dir=temp, ignore_cleanup_errors=True)
+        )
+        stack.enter_context(_environment(_QUIET | private))
+        import ray
+        from ray._private import ray_constants
+
+        # The variables come too late if the caller has imported Ray already.
+        ray_constants.ENABLE_RAY_CLUSTER = False
+        ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
+        # Without this file in its home, Ray asks cloud-metadata addresses where it runs.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+        caches = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
+        memory = usable_memory()
+        store = min(int(memory * OBJECT_STORE_SHARE), LARGEST_OBJECT_STORE)
+        before = set(psutil.Process().children())
+        stack.callback(_stop, folder, before)
+        # Workers would inherit a thread count; each task passes its own to XGBoost instead.
+        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        with _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread):
+            ray.init(
+                address="local",
+                num_cpus=cores,
+                object_store_memory=store,
+                include_dashboard=False,
+                _memory=memory - store,
+                _temp_dir=folder,
+                **_OPTIONS,
+            )
+        yield
+
+
+@contextmanager
+def joined_ray(address: str) -> Iterator[None]:
+    """An existing cluster, with the user's own token."""
+    if address != "auto":
+        _check_answers(address)
+    with _environment(_QUIET):
+        import ray
+
+        try:
+            ray.init(address=address, **_OPTIONS)
+        except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
+            cause = str(error).strip().splitlines()[0]
+            raise StudyError(f"Cannot join the Ray cluster at {address}: {cause}") from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _check_answers(address: str) -> None:
+    """Ray itself retries a dead address for minutes."""
+    host, _, port = address.rpartition(":")
+    if not host or not port.isdigit() or int(port) > 65535 or "/" in host:
+        raise InputError(f"--ray-address {address}: should be HOST:PORT, or auto.")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+    except OSError as error:
+        raise StudyError(f"No Ray cluster answers at {address}: {error}.") from None
+
+
+def _stop(folder: str, before: set[psutil.Process]) -> None:
+    """End our instance at once; its own shutdown waits a second for processes with no state."""
+    import ray
+
+    started = []
+    for child in set(psutil.Process().children()) - before:
+        with suppress(psutil.Error):
+            if any(folder in word for word in child.cmdline()):
+                started += [child, *child.children(recursive=True)]
+    node = ray._private.worker._global_node
+    ray._private.worker._global_node = None  # so that this only disconnects
+    ray.shutdown()
+    for process in started:
+        with suppress(psutil.Error):
+            process.kill()
+    if node is not None:
+        node.kill_all_processes(check_alive=False, wait=True)
+
+
+@contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

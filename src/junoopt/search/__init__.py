@@ -1,0 +1,1 @@
+"""Which trial comes next, and the record of those that ended. The only home of Optuna."""

@@ -1,0 +1,51 @@
+"""What every search method offers the study loop."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+from junoopt.records import Trial
+
+
+@dataclass
+class Proposal:
+    """A trial to run."""
+
+    key: str
+    name: str
+    params: dict[str, Any] = field(default_factory=dict)
+    features: list[str] = field(default_factory=list)
+    """Empty for all of the study's features."""
+    bar: float | None = None
+    """The validation loss that it has to be able to reach."""
+
+
+@dataclass
+class Screening:
+    """A request for the `keep` candidates that are most worth adding to `selected`."""
+
+    selected: list[str]
+    candidates: list[str]
+    keep: int
+
+
+class Searcher(ABC):
+    """One condition's search. It resumes by being told the trials that ended before."""
+
+    learns_from_results = True
+    """If so, asking ahead of the free workers would waste what the running trials will show."""
+
+    @abstractmethod
+    def ask(self) -> Proposal | Screening | None:
+        """None if there is nothing to do until a result comes in, or ever."""
+
+    @abstractmethod
+    def tell(self, trial: Trial) -> None: ...
+
+    def tell_screened(self, selected: list[str], candidates: list[str]) -> None:
+        raise NotImplementedError
+
+    @property
+    @abstractmethod
+    def unasked(self) -> int:
+        """How many more trials it knows of. 0 means that it will never ask again."""

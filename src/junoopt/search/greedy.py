@@ -1,0 +1,107 @@
+"""Forward selection: add the feature that helps most, until all features do hardly better."""
+
+import json
+from collections import deque
+
+from junoopt.records import Trial
+from junoopt.search.base import Proposal, Screening, Searcher
+
+REFITS = 4
+ALL_FEATURES = "all"
+
+
+class GreedySearch(Searcher):
+    def __init__(
+        self,
+        features: list[str],
+        first: str | None,
+        objective: str,
+        epsilon: float,
+        screen: bool,
+        earlier: list[Trial],
+    ) -> None:
+        """`first` is the `relative_to` column, which the model uses whatever is selected."""
+        self._features, self._first = features, first
+        self._objective, self._epsilon, self._screen = objective, epsilon, screen
+        self.reference: Trial | None = None
+        """The trial with all features."""
+        self.steps: list[Trial] = []
+        self.is_finished = False
+        self._refits: dict[tuple[str, ...], dict[str, Trial]] = {}
+        self._queue: deque[Proposal | Screening] = deque()
+        self._queued_step = -1
+        for trial in earlier:
+            self._note(trial)
+        if self.reference is None:
+            self._queue.append(Proposal(ALL_FEATURES, "all features"))
+        self._advance()
+
+    @property
+    def selected(self) -> list[str]:
+        return json.loads(self.steps[-1].key) if self.steps else []
+
+    @property
+    def unasked(self) -> int:
+        return 0 if self.is_finished else max(1, len(self._queue))
+
+    def ask(self) -> Proposal | Screening | None:
+        return self._queue.popleft() if self._queue else None
+
+    def tell(self, trial: Trial) -> None:
+        self._note(trial)
+        self._advance()
+
+    def tell_screened(self, selected: list[str], candidates: list[str]) -> None:
+        done = self._refits.get(tuple(selected), {})
+        for name in candidates:
+            if name not in done:
+                features = [*selected, name]
+                run_name = f"step {len(features)}: +{name}"
+                self._queue.append(Proposal(json.dumps(features), run_name, features=features))
+
+    def _note(self, trial: Trial) -> None:
+        if trial.key == ALL_FEATURES:
+            self.reference = trial
+        else:
+            *selected, added = json.loads(trial.key)
+            self._refits.setdefault(tuple(selected), {})[added] = trial
+
+    def _advance(self) -> None:
+        """Take each step whose refits have all ended, and queue the work of the next."""
+        while not self.is_finished:
+            if self.steps and self.reference is None:
+                return
+            selected, candidates = self.selected, self._candidates()
+            if not candidates or self._should_stop():
+                self.is_finished = True
+                return
+            wanted = min(REFITS, len(candidates)) if self._screen else len(candidates)
+            refits = self._refits.get(tuple(selected), {})
+            if len(refits) < wanted:
+                if self._queued_step < len(selected):
+                    self._queued_step = len(selected)
+                    if wanted < len(candidates):
+                        self._queue.append(Screening(selected, candidates, wanted))
+                    else:
+                        self.tell_screened(selected, candidates)
+                return
+            in_order = [refits[name] for name in candidates if name in refits]
+            complete = [trial for trial in in_order if trial.state == "complete"]
+            if complete:
+                self.steps.append(min(complete, key=lambda trial: trial.cost(self._objective)))
+            else:
+                self.is_finished = True
+
+    def _candidates(self) -> list[str]:
+        if self._first and not self.steps:
+            return [self._first]
+        selected = set(self.selected)
+        return [name for name in self._features if name not in selected]
+
+    def _should_stop(self) -> bool:
+        if not self.steps or self.reference is None:
+            return False
+        if self.reference.state != "complete":  # there is nothing to aim at
+            return True
+        gap = self.steps[-1].cost(self._objective)[1] - self.reference.cost(self._objective)[1]
+        return gap <= self._epsilon

@@ -1,0 +1,199 @@
+"""What a study file asks for: its conditions, its dimensions and the settings of each trial."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from junoopt.errors import InputError
+from junoopt.spec.data import HitData, SimulationData, TableData
+from junoopt.spec.search import MAX_TRIALS, Range
+from junoopt.spec.settings import Settings, resolve, with_values
+from junoopt.spec.study import Study
+
+MAX_TABLES = 1000
+DATA_CHOICES = ("data.window_ns", "data.train_events", "data.feature_set")
+"""The keys of `data` that leave the validation events and their target alone."""
+_NEVER_VARIED = ("name", "task", "objective", "search", "start_from")
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One combination of `compare` values. A study without `compare` has one, with none."""
+
+    values: Settings
+    alias: str
+
+
+class Plan:
+    def __init__(self, given: Settings, file: Path) -> None:
+        self.file = file
+        self.given = {"name": file.stem} | given
+        self.search = resolve({"search": given.get("search")}, file).search
+        self._refuse_misplaced_keys()
+        compared = [dict(pairs) for pairs in _combinations(self.search.compare)]
+        self.conditions = _with_aliases(compared)
+        self.first_values = compared[0] | {
+            path: dimension.low if isinstance(dimension, Range) else dimension[0]
+            for path, dimension in self.search.space.items()
+        }
+        self.study = resolve(with_values(self.given, self.first_values), file)
+        """The first trial, which stands for all in what is not varied."""
+        self.dimensions = {path: self._dimension(path) for path in self.search.space}
+        self._check_sizes()
+        self._check_values()
+        self.champion = self._own_condition()
+
+    def settings(self, values: Settings) -> Settings:
+        """One trial's settings, as a user would write them."""
+        fixed = {key: value for key, value in self.given.items() if key != "search"}
+        return with_values(fixed, self.first_values | values)
+
+    def trial(self, values: Settings, origin: str = "") -> Study:
+        return resolve(self.settings(values), self.file, origin)
+
+    def grid(self) -> Iterator[Settings]:
+        """Every point, with the data keys varying slowest so that trials share their table."""
+        paths = sorted(self.dimensions, key=lambda path: not _shapes_table(path))
+        for pairs in _combinations({path: self.dimensions[path] for path in paths}):
+            point = dict(pairs)
+            yield {path: point[path] for path in self.dimensions}
+
+    @property
+    def trials_for_each_condition(self) -> int | None:
+        """None where only running tells."""
+        if self.search.method == "grid":
+            return prod(len(values) for values in self._lists().values())
+        is_counted = self.search.is_sampled and (self.search.trials or not self.search.minutes)
+        return self.search.trial_limit if is_counted else None
+
+    def table_variants(self) -> list[Study]:
+        """A trial for each combination of the keys that decide which columns and events it gets."""
+        paths = {path: values for path, values in self._lists().items() if _shapes_table(path)}
+        return [
+            self.trial(condition.values | dict(pairs), "search")
+            for condition in self.conditions
+            for pairs in _combinations(paths)
+        ]
+
+    def _lists(self) -> dict[str, list[Any]]:
+        return {path: item for path, item in self.dimensions.items() if isinstance(item, list)}
+
+    def _error(self, place: str, cause: str) -> InputError:
+        return InputError(f"{self.file}: {place}: {cause}.")
+
+    def _refuse_misplaced_keys(self) -> None:
+        for path in [*self.search.space, *self.search.compare]:
+            if path.split(".")[0] in _NEVER_VARIED:
+                raise self._error("search", f"{path} cannot vary within one study")
+            if self.search.method == "greedy" and path == "model.top_features":
+                raise self._error("search", "greedy selects the features itself")
+        for path in self.search.space:
+            section, _, key = path.partition(".")
+            is_data_key = section == "data" and path not in DATA_CHOICES and _is_data_key(key)
+            if is_data_key or section in ("seed", "yields", "baseline"):
+                raise self._error(
+                    f"search.space: {path}",
+                    "it changes the events or how they are scored, so its values cannot compete. "
+                    "Put it under `search.compare`",
+                )
+
+    def _dimension(self, path: str) -> list[Any] | Range:
+        """A list wherever every value has to be known beforehand; else a range of its own type."""
+        given = self.search.space[path]
+        if isinstance(given, list):
+            return given
+        place = f"search.space: {path}"
+        is_whole = True
+        with suppress(InputError):
+            self.trial({path: given.low + min(0.5, (given.high - given.low) / 2)})
+            is_whole = False
+        step = given.step or (1 if is_whole and not given.log else None)
+        if self.search.is_sampled and not _shapes_table(path):
+            kind = int if is_whole else float
+            for value in (given.low, given.high, given.low + (step or 0)):
+                self.trial({path: value}, "search.space")
+            bounds = {"low": kind(given.low), "high": kind(given.high)}
+            return given.model_copy(update=bounds | {"step": step and kind(step)})
+        if step is None:
+            raise self._error(place, "give a list, or a range with a `step`")
+        steps = int((given.high - given.low) / step + 1e-9)
+        if steps >= MAX_TRIALS:
+            raise self._error(place, f"makes more than the limit of {MAX_TRIALS:,} values")
+        values = [given.low + index * step for index in range(steps + 1)]
+        return [value if isinstance(value, int) else float(f"{value:.12g}") for value in values]
+
+    def _check_sizes(self) -> None:
+        trials = len(self.conditions) * (self.trials_for_each_condition or 1)
+        if trials > MAX_TRIALS:
+            raise self._error("search", f"makes {trials:,} trials; the limit is {MAX_TRIALS:,}")
+        sizes = [len(values) for path, values in self._lists().items() if _shapes_table(path)]
+        if len(self.conditions) * prod(sizes) > MAX_TABLES:
+            raise self._error("search", f"varies the data in over {MAX_TABLES:,} ways, the limit")
+        if self.search.method == "greedy" and self.study.model.top_features:
+            raise self._error("model.top_features", "greedy selects the features itself")
+
+    def _check_values(self) -> None:
+        for section, lists in (("space", self._lists()), ("compare", self.search.compare)):
+            for path, values in lists.items():
+                seen = set()
+                for value in values:
+                    meaning = self.trial({path: value}, f"search.{section}").model_dump_json()
+                    if meaning in seen:
+                        place = f"search.{section}: {path}"
+                        raise self._error(place, f"{show(value)} is listed twice, or has no effect")
+                    seen.add(meaning)
+
+    def _own_condition(self) -> Condition:
+        """Where each compared key has its own value in the file, or else its last."""
+        own = {}
+        for path, values in self.search.compare.items():
+            own[path] = values[-1]
+            others = {key: value for key, value in self.first_values.items() if key != path}
+            with suppress(InputError):
+                as_written = resolve(with_values(self.given | {"search": {}}, others), self.file)
+                same = [value for value in values if self.trial({path: value}) == as_written]
+                own[path] = same[0] if same else own[path]
+        return next(condition for condition in self.conditions if condition.values == own)
+
+
+def show(value: Any) -> str:
+    """A setting's value, briefly, for names and tables."""
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1e4 else f"{value:.0f}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def label(values: Settings) -> str:
+    """Such as `window_ns=500 max_depth=5`."""
+    return " ".join(f"{path.split('.')[-1]}={show(value)}" for path, value in values.items())
+
+
+def _combinations(lists: dict[str, Any]) -> Iterator[tuple[tuple[str, Any], ...]]:
+    return product(*([(path, value) for value in values] for path, values in lists.items()))
+
+
+def _is_data_key(key: str) -> bool:
+    known = [name for kind in (SimulationData, HitData, TableData) for name in kind.model_fields]
+    return key.split(".")[0] in ("", *known)
+
+
+def _shapes_table(path: str) -> bool:
+    return path.startswith(("data.", "features", "model.ranges", "model.relative_to")) or (
+        path == "model"
+    )
+
+
+def _with_aliases(compared: list[Settings]) -> list[Condition]:
+    conditions: dict[str, Condition] = {}
+    for number, values in enumerate(compared):
+        alias = re.sub(r"[^a-z0-9_]+", "-", label(values).lower()).strip("-")[:200] or "champion"
+        if alias in conditions:
+            alias = f"{alias}-{number}"
+        conditions[alias] = Condition(values, alias)
+    return list(conditions.values())

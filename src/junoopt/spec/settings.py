@@ -1,0 +1,118 @@
+"""Settings as the user gave them: changed by dotted path, and resolved into a `Study`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from junoopt.errors import InputError
+from junoopt.spec.base import UnknownKey
+from junoopt.spec.reading import line_of, parse_yaml
+from junoopt.spec.study import Study
+
+Settings = dict[str, Any]
+PATH_KEYS = ("train", "test", "signal", "background", "geometry", "truth")
+_VARIANT_KEYS = {"data": ("source", "simulation"), "model": ("kind", "xgboost")}
+
+
+def with_values(given: Settings, values: Mapping[str, Any]) -> Settings:
+    """A copy with each dotted path set."""
+    changed = deepcopy(given)
+    for path, value in values.items():
+        *sections, key = _keys(path)
+        place = changed
+        for section in sections:
+            if not isinstance(place.get(section), dict):
+                place[section] = {}
+            place = place[section]
+        place[key] = deepcopy(value)
+    return changed
+
+
+def parse_assignments(assignments: Iterable[str]) -> Settings:
+    """`--set KEY=VALUE` options, with values as in a study file."""
+    values = {}
+    for assignment in assignments:
+        path, equals, text = assignment.partition("=")
+        if not equals or not path.strip():
+            raise InputError(f"--set {assignment}: write it as KEY=VALUE.")
+        values[path.strip()] = parse_yaml(text.encode(), f"--set {path}")
+    return values
+
+
+def with_overrides(given: Settings, overrides: Mapping[str, Any], file: Path) -> Settings:
+    """Set values from outside the file. Their paths are relative to the current folder."""
+    moved = {}
+    for path, value in overrides.items():
+        is_path = path.removeprefix("data.") in PATH_KEYS
+        moved[path] = rebase(value, Path.cwd(), file.parent) if is_path else value
+    return with_values(given, moved)
+
+
+def rebase(paths: Any, old_folder: Path, new_folder: Path) -> Any:
+    """The same files, named from another folder."""
+    if isinstance(paths, list):
+        return [rebase(path, old_folder, new_folder) for path in paths]
+    if not isinstance(paths, str | Path) or Path(paths).expanduser().is_absolute():
+        return str(paths) if isinstance(paths, Path) else paths
+    return os.path.relpath(old_folder.resolve() / paths, new_folder.resolve())
+
+
+def with_defaults(given: Settings, defaults: Settings) -> Settings:
+    """Fill what `given` leaves out. Another source or kind of model inherits none of its keys."""
+    merged = defaults | given
+    for section, (key, usual) in _VARIANT_KEYS.items():
+        own, inherited = given.get(section) or {}, defaults.get(section) or {}
+        variant = inherited.get(key, usual)
+        if isinstance(own, dict) and own.get(key, variant) == variant:
+            merged[section] = inherited | own
+    return merged
+
+
+def resolve(given: Settings, file: Path, origin: str = "") -> Study:
+    """Check the settings and fill in defaults. `origin` says where a varied value came from."""
+    try:
+        study = Study.model_validate(given)
+    except ValidationError as error:
+        raise InputError(_explain(error.errors(), file, origin)) from None
+    study._file = file
+    return study
+
+
+def _keys(path: str) -> list[str]:
+    # Under these, the rest of the path is one key that has dots of its own.
+    has_dotted_keys = path.startswith(("search.space.", "search.compare.", "model.ranges."))
+    return path.split(".", 2 if has_dotted_keys else -1)
+
+
+def _explain(errors: list[ErrorDetails], file: Path, origin: str) -> str:
+    first = errors[0]
+    keys = [str(key) for key in first["loc"] if not str(key).startswith("<")]
+    if keys and keys[0] in _VARIANT_KEYS:
+        del keys[1:2]  # Pydantic puts the source or the kind here
+    context = first.get("ctx", {})
+    cause = context.get("error")
+    if isinstance(cause, UnknownKey):
+        keys.append(cause.key)
+    elif first["type"] == "union_tag_invalid":
+        keys.append(_VARIANT_KEYS[keys[0]][0])
+        cause = f"should be one of {context['expected_tags']}, not {context['tag']!r}"
+    elif keys[:1] == ["features"]:
+        keys, cause = keys[:1], "should be paper, extended, or a list such as [nHits, R_cc]"
+    elif keys == ["name"]:
+        cause = f"{first['input']!r} should be up to 100 letters, digits, spaces and _ . + -"
+    elif first["type"] == "missing":
+        cause = "is required"
+    elif cause is None:
+        rule = first["msg"].removeprefix("Input ")
+        if first["type"] in ("model_type", "model_attributes_type", "dict_type"):
+            rule = "should hold `key: value` lines"
+        cause = f"{rule}, but is {str(first['input'])[:80]!r}"
+    line = line_of(file, keys) if keys and not origin and file.is_file() else None
+    place = [f"{file}, line {line}" if line else str(file), origin, ".".join(keys), str(cause)]
+    message = ": ".join(filter(None, place))
+    return message if message.endswith((".", "?")) else f"{message}."

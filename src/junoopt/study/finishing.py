@@ -1,0 +1,61 @@
+"""After the last trial: mark the ties, register each best model, and close the study's run."""
+
+import json
+from functools import partial
+from typing import Any
+
+from junoopt.records import Round
+from junoopt.spec.plan import label
+from junoopt.study.summary import conditions_of
+from junoopt.tracking import registry
+from junoopt.tracking.runs import Tracker, as_literal_markdown, scores
+
+
+def register_best(tracker: Tracker, round_: Round, summary: dict[str, Any]) -> dict[str, str]:
+    """Returns the version for each alias. `champion` moves last."""
+    versions: dict[str, str] = {}
+    for condition in sorted(conditions_of(summary), key=lambda item: item["is_champion"]):
+        if (best := condition["best"]) is None:
+            continue
+        aliases = sorted({condition["alias"], *["champion"] * condition["is_champion"]})
+        about = _description(summary, tracker.patiently(partial(tracker.details, best["run_id"])))
+        work = partial(registry.register, tracker.client, round_.study, best["run_id"], aliases)
+        versions |= dict.fromkeys(aliases, tracker.patiently(partial(work, about)))
+    return versions
+
+
+def log_results(tracker: Tracker, round_: Round, summary: dict[str, Any]) -> None:
+    # A run shows its value at the highest step, so a study that has grown shows the newest.
+    step = len(summary["trials"])
+    deleted = tracker.patiently(partial(tracker.deleted_runs, round_))
+    winners = {item["best"]["run_id"] for item in conditions_of(summary) if item["best"]}
+    for trial in summary["trials"]:
+        if trial["distance"] is not None and trial["run_id"] not in deleted:
+            metrics = {key: trial[key] for key in ("distance", "distance_error")}
+            is_best = trial["run_id"] in winners
+            tags = {"ties_with_best": json.dumps(trial["ties"]), "best": json.dumps(is_best)}
+            tracker.patiently(partial(tracker.log, trial["run_id"], None, metrics, tags, step))
+    if best := summary["best"]:
+        note = as_literal_markdown(f"The best trial is {best['name']}: {summary['model_uri']}")
+        tags = {"best_run_id": best["run_id"], "mlflow.note.content": note}
+        tracker.patiently(partial(tracker.log, round_.run_id, None, scores(best), tags, step))
+    files = {"result.json": json.dumps(summary).encode()}
+    tracker.patiently(partial(tracker.log_files, round_.run_id, files))
+
+
+def _description(summary: dict[str, Any], trial: dict[str, Any]) -> str:
+    data = trial["settings"]["data"]
+    keys = ("train", "signal", "background", "target", "select", "electronics", "window_ns")
+    source = data["source"]
+    if source == "simulation":
+        source = "junoopt's own simulation, not JUNO's official one"
+    lines = [
+        f"{summary['study']}, round {summary['round']}, trial {trial['number']}: {trial['name']}",
+        f"Data: {source}; {label({key: data[key] for key in keys if data.get(key)})}",
+        "Events: " + ", ".join(f"{count:,} {role}" for role, count in trial["events"].items()),
+    ]
+    for role in ("validation", "test"):
+        measured = {key: value for key, value in trial[role].items() if value is not None}
+        lines.append(f"{role.capitalize()}: {label(measured)}")
+    lines.append(f"Features ({len(trial['features'])}): {', '.join(trial['features'])}")
+    return "\n".join(lines)

@@ -1,0 +1,69 @@
+"""The one writer: a thread that records trials while the next ones run."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from junoopt.records import Outcome, Round
+from junoopt.search.ledger import Ledger
+from junoopt.workspace import Workspace
+
+if TYPE_CHECKING:
+    from junoopt.tracking.runs import Tracker
+
+BACKLOG = 32
+"""Past this many unrecorded trials the loop waits, which bounds the driver's memory."""
+
+
+class Recorder(ThreadPoolExecutor):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(max_workers=1, thread_name_prefix="recorder")
+        self._workspace = workspace
+        self._pending: deque[Future[None]] = deque()
+
+    @cached_property
+    def _connection(self) -> Future["Tracker"]:
+        def connect() -> "Tracker":
+            from junoopt.tracking.runs import Tracker
+
+            return Tracker(self._workspace)
+
+        return self.submit(connect)
+
+    def connect(self) -> Future["Tracker"]:
+        """Begin to import and open MLflow, which takes about as long as starting Ray."""
+        return self._connection
+
+    @property
+    def tracker(self) -> "Tracker":
+        return self._connection.result()
+
+    def record(self, ledger: Ledger, round_: Round, outcome: Outcome) -> None:
+        tracker, trial = self.tracker, outcome.trial
+
+        def write() -> None:
+            trial.run_id = tracker.patiently(lambda: tracker.log_trial(round_, outcome))
+            ledger.add(round_, trial)  # from here on the trial is done
+            tracker.patiently(lambda: tracker.end_trial(trial))
+
+        self.later(write)
+
+    def later(self, work: Callable[[], None]) -> None:
+        self._pending.append(self.submit(work))
+        while self._pending and (self._pending[0].done() or len(self._pending) > BACKLOG):
+            self._next()
+
+    def flush(self) -> None:
+        while self._pending:
+            self._next()
+
+    def _next(self) -> None:
+        try:
+            self._pending[0].result()
+        except Exception:  # what stopped this write would stop the rest
+            while self._pending:
+                self._pending.pop().cancel()
+            raise
+        self._pending.popleft()

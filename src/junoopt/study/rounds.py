@@ -1,0 +1,136 @@
+"""When a study goes on with its last round, and when its scores would no longer be comparable."""
+
+import json
+import os
+import uuid
+from functools import cache
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+import junoopt
+from junoopt.data import sources
+from junoopt.data.cache import Cache
+from junoopt.records import Round
+from junoopt.spec import Range
+from junoopt.spec.plan import Plan
+from junoopt.workspace import Workspace
+
+_BUDGET = ("trials", "minutes")
+
+
+def input_digests(plan: Plan, cache: Cache) -> dict[str, str]:
+    """By the name that the study file gives, so that both can move."""
+    files = {path for study in plan.table_variants() for path in sources.input_files(study)}
+    return {_as_named(plan, path): cache.digest(path) for path in sorted(files)}
+
+
+def is_unchanged(round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
+    """Whether the plan asks for just what the round was last run for."""
+    own = next(condition for condition in round_.conditions if condition["is_champion"])
+    return (
+        _has_grown_at_most(round_, plan, inputs)
+        and round_.identity["search"] == _search(plan)
+        and own["values"] == plan.champion.values
+    )
+
+
+def can_go_on(round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
+    """Whether new trials may join the round's."""
+    return (
+        round_.state != "failed"
+        and round_.identity["code"] == _code(plan)
+        and _has_grown_at_most(round_, plan, inputs)
+    )
+
+
+def describe(
+    plan: Plan, inputs: dict[str, str], features: list[list[str]], workspace: Workspace
+) -> dict[str, Any]:
+    """The fields of a round that follow the plan. `features` has a list for each condition."""
+    return {
+        "study": plan.study.name,
+        "objective": plan.study.objective,
+        "file": os.path.relpath(plan.file.absolute(), workspace.folder),
+        "given": plan.given,
+        "inputs": inputs,
+        "identity": {
+            "first_values": plan.first_values,
+            "settings": _settings(plan, plan.first_values),
+            "search": _search(plan),
+            "code": _code(plan),
+        },
+        "conditions": [
+            {
+                "values": condition.values,
+                "alias": condition.alias,
+                "is_champion": condition is plan.champion,
+                "features": names,
+                "relative_to": plan.trial(condition.values).relative_to,
+            }
+            for condition, names in zip(plan.conditions, features, strict=True)
+        ],
+    }
+
+
+def new_round(previous: Round | None, fields: dict[str, Any]) -> Round:
+    return Round(number=previous.number + 1 if previous else 1, id=uuid.uuid4().hex, **fields)
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Those that are installed: XGBoost comes under either of two names."""
+    names = ("xgboost-cpu", "xgboost", "numpy", "numba", "optuna", "ray", "mlflow", "uproot")
+    installed = {name: found.version for name in names for found in distributions(name=name)}
+    return {"junoopt": junoopt.__version__} | installed
+
+
+def _has_grown_at_most(round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
+    old, new = round_.identity["search"], _search(plan)
+    may_grow = ("compare", "space") if plan.search.method == "grid" else ("compare",)
+    for key in old.keys() - {*_BUDGET, *may_grow}:
+        if old[key] != new[key]:
+            return False
+    for key in may_grow:
+        if old[key].keys() != new[key].keys() or any(
+            _texts(values) - _texts(new[key][path]) for path, values in old[key].items()
+        ):
+            return False
+    if round_.identity["settings"] != _settings(plan, round_.identity["first_values"]):
+        return False
+    # New conditions may bring new files; a glob of an old one that matches more is a change.
+    old_values = [condition["values"] for condition in round_.conditions]
+    files = {path for values in old_values for path in sources.input_files(plan.trial(values))}
+    names = {_as_named(plan, path) for path in files}
+    digests = {name: inputs[name] for name in names}
+    # The names are in the settings already, and an absolute one looks different after a move.
+    return _by_base_name(digests) == _by_base_name(round_.inputs)
+
+
+def _by_base_name(digests: dict[str, str]) -> list[tuple[str, str]]:
+    return sorted((Path(name).name, digest) for name, digest in digests.items())
+
+
+def _texts(values: list[Any]) -> set[str]:
+    return {json.dumps(value, sort_keys=True) for value in values}
+
+
+def _as_named(plan: Plan, path: Path) -> str:
+    return os.path.relpath(path, plan.file.parent)
+
+
+def _settings(plan: Plan, values: dict[str, Any]) -> dict[str, Any]:
+    return plan.trial(values).model_dump(mode="json", exclude={"search", "start_from"})
+
+
+def _search(plan: Plan) -> dict[str, Any]:
+    space = {
+        path: item.model_dump() if isinstance(item, Range) else item
+        for path, item in plan.dimensions.items()
+    }
+    return plan.search.model_dump(mode="json") | {"space": space}
+
+
+def _code(plan: Plan) -> list[str]:
+    learners = [found for name, found in versions().items() if name.startswith(("juno", "xgb"))]
+    return [*learners, sources.code_version(plan.study)]

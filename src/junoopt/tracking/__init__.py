@@ -1,0 +1,1 @@
+"""Runs, models and the UI. The only home of MLflow."""

@@ -1,0 +1,1 @@
+"""A pure function: settings and a table in; model and metrics out."""
