@@ -50,7 +50,8 @@ def table(sample):
 
 def test_every_scikit_learn_parameter_is_taken_or_refused_with_a_reason():
     theirs = set(inspect.signature(xgboost.XGBModel).parameters) - {"kwargs"}
-    ours = set(XGBoostSettings.model_fields) - {"kind", "relative_to", "ranges", "top_features"}
+    own = {"kind", "relative_to", "first_estimate", "ranges", "top_features"}
+    ours = set(XGBoostSettings.model_fields) - own
     assert ours | set(REFUSED) - {"nthread"} == theirs
     with pytest.raises(ValidationError, match="threads follow --workers"):
         XGBoostSettings(n_jobs=8)

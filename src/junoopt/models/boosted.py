@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,13 @@ from junoopt.spec import XGBoostSettings
 
 USUAL_LOSS = {"regression": "reg:squarederror", "classification": "binary:logistic"}
 HANDLED_HERE = {
-    "kind", "ranges", "top_features", "relative_to", "n_estimators", "early_stopping_rounds",
-    "random_state", "scale_pos_weight",
+    "kind", "ranges", "top_features", "relative_to", "first_estimate", "n_estimators",
+    "early_stopping_rounds", "random_state", "scale_pos_weight",
 }  # fmt: skip
 
 
 def fit_xgboost(settings: XGBoostSettings, job: Job) -> Fit:
-    lesson = make_lesson(job, settings.relative_to)
+    lesson = make_lesson(job, settings)
     parameters = _parameters(settings, job)
     # XGBoost needs a column even when there is nothing to learn from.
     inputs: list[Node] = [["column", name] for name in job.features] or [["number", 0]]
@@ -48,7 +49,10 @@ def fit_xgboost(settings: XGBoostSettings, job: Job) -> Fit:
     booster = booster[:rounds]
     booster.set_param({"device": "cpu"})
     gains: dict[str, Any] = booster.get_score(importance_type="total_gain")
-    ranking = {name: gains.get(f"f{place}", 0.0) for place, name in enumerate(job.features)}
+    ranking = {
+        name: gains.get(f"f{place}", 0.0) + lesson.gains.get(name, 0.0)
+        for place, name in enumerate(job.features)
+    }
     details = {"trees": rounds * (settings.num_parallel_tree or 1), "negative_weights": negative}
     return Fit(
         [Part(booster, inputs, lesson.output)],
@@ -112,7 +116,7 @@ def _parameters(settings: XGBoostSettings, job: Job) -> dict[str, Any]:
         raise InputError("model.scale_pos_weight needs `task: classification`")
     for key, names in {
         "monotone_constraints": list(settings.monotone_constraints or ()),
-        "interaction_constraints": sum(settings.interaction_constraints or (), []),
+        "interaction_constraints": list(chain(*settings.interaction_constraints or ())),
     }.items():
         for name in names:
             if name not in job.train.inputs:

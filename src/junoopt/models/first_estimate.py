@@ -1,29 +1,104 @@
-"""The first estimate of `relative_to`."""
+"""The first estimate of `relative_to`: a straight line, times a smooth correction."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from junoopt.errors import InputError
-from junoopt.models.fitting import Job
+from junoopt.models.correction import fit_correction
+from junoopt.models.ends import is_inside
+from junoopt.models.fitting import Job, thinned
+from junoopt.models.smooth import BLOCK_ROWS
 from junoopt.runtime.expressions import Node, evaluate
+from junoopt.samples import Sample
+
+EVENTS_TO_FIT = 400_000
 
 
 @dataclass
 class Estimate:
     node: Node
     train: np.ndarray
+    """For each training event; NaN where the column is missing."""
+    validation: np.ndarray
+    is_taught: np.ndarray
+    """The training events that the trees may learn from."""
+    gains: dict[str, float]
+    """The fall in mean square relative error that each column brought."""
+    details: dict[str, Any]
 
 
-def first_estimate(job: Job, column: str) -> Estimate:
+def first_estimate(job: Job, column: str, is_smooth: bool) -> Estimate:
+    warm = {} if job.warm is None else job.warm
+    key = column, is_smooth, list(job.features), job.seed
+    if warm.get("estimate", [None])[0] != key:
+        # One thread keeps the sums in one order, and the trial within its cores.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            warm["estimate"] = key, _fit(job, column, is_smooth)
+    return warm["estimate"][1]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _fit(job: Job, column: str, is_smooth: bool) -> Estimate:
+    events = _usable_events(job, column)
+    node = _line(events, column)
+    line = _evaluate(node, events)
+    weight = np.abs(events.weight) * line
+    spreads = [_variance(np.log(events.target / each), weight) for each in (1, line)]
+    gains: dict[str, float] = {}
+    details, ends = {}, []
+    if is_smooth:
+        correction = fit_correction(events, job.features, column, node, line, job.seed)
+        node, gains, ends = ["mul", node, correction.factor], correction.gains, correction.ends
+        details["smooth_terms"] = correction.terms
+    gains[column] = gains.get(column, 0.0) + max(spreads[0] - spreads[1], 0)
+    train = _evaluate(node, job.train)
+    is_known = np.isfinite(train)
+    is_taught = is_known & is_inside(ends, np.log(train))
+    details["events_at_ends"] = int(is_known.sum() - is_taught.sum())
+    return Estimate(node, train, _evaluate(node, job.validation), is_taught, gains, details)
+
+
+def _usable_events(job: Job, column: str) -> Sample:
     train = job.train
     if bad := int((train.target <= 0).sum()):
         raise InputError(
-            f"model.relative_to needs a positive target, but {bad:,} training events have none"
+            f"model.relative_to needs a positive target, but it is zero or less in {bad:,} "
+            "training events. Set it to null, or leave them out with data.select."
         )
-    is_known = np.isfinite(train.inputs[column])
-    x, y = train.inputs[column][is_known].astype(float), train.target[is_known]
-    slope, intercept = np.polyfit(x, y, 1, w=np.sqrt(np.abs(train.weight[is_known]) / y))
+    needed = {name: train.inputs[name] for name in [*job.features, column]}
+    events = thinned(Sample(needed, train.target, train.weight), EVENTS_TO_FIT, job.seed)
+    is_usable = np.isfinite(events.inputs[column]) & (events.weight != 0)
+    if not is_usable.any():
+        raise InputError(f"model.relative_to: {column} is missing in the training events")
+    return events if is_usable.all() else events.take(is_usable)
+
+
+def _line(events: Sample, column: str) -> Node:
+    """Weighted as for a count, whose variance grows with its value."""
+    x, y = events.inputs[column].astype(float), events.target
+    weight = np.abs(events.weight) / y
+    x_mean, y_mean = np.average(x, weights=weight), np.average(y, weights=weight)
+    covariance = np.average((x - x_mean) * (y - y_mean), weights=weight)
+    slope = float(covariance / _variance(x, weight)) if np.ptp(x) else 0.0
+    intercept = float(y_mean - slope * x_mean)
     line = ["add", ["number", intercept], ["mul", ["number", slope], ["column", column]]]
-    node = ["max", line, ["number", float(y.min()) / 2]]
-    return Estimate(node, evaluate(node, train.inputs, len(train)))
+    return ["max", line, ["number", float(y.min()) / 2]]
+
+
+def _variance(values: np.ndarray, weight: np.ndarray) -> float:
+    return float(np.average((values - np.average(values, weights=weight)) ** 2, weights=weight))
+
+
+def _evaluate(node: Node, sample: Sample) -> np.ndarray:
+    """In blocks that stay in the processor's cache."""
+    starts = range(0, len(sample), BLOCK_ROWS)
+    blocks = (sample.take(slice(start, start + BLOCK_ROWS)) for start in starts)
+    return np.concatenate([evaluate(node, block.inputs, len(block)) for block in blocks])

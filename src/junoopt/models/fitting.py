@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from junoopt.samples import Sample
 from junoopt.spec import Task
 
@@ -38,3 +40,11 @@ class Fit:
     pruned: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     """Extras for the record, as JSON."""
+
+
+def thinned(sample: Sample, most: int, seed: int) -> Sample:
+    """At most this many events, drawn at random, as a file may be sorted."""
+    if len(sample) <= most:
+        return sample
+    rows = np.random.default_rng(seed).choice(len(sample), most, replace=False)
+    return sample.take(np.sort(rows))

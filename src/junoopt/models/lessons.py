@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.models.first_estimate import first_estimate
+from junoopt.models.first_estimate import Estimate, first_estimate
 from junoopt.models.fitting import Job
-from junoopt.runtime.expressions import Node, evaluate
+from junoopt.runtime.expressions import Node
 from junoopt.samples import Sample
+from junoopt.spec import XGBoostSettings
 
 
 @dataclass
@@ -23,22 +24,23 @@ class Lesson:
     """The prediction, from ["score"]."""
     validation_loss: Callable[[np.ndarray], float]
     """RMSE in target units, or log loss, from the validation events' scores."""
+    gains: dict[str, float] = field(default_factory=dict)
+    """What each feature brought to the first estimate, in the units of the trees' gains."""
     details: dict[str, Any] = field(default_factory=dict)
 
 
-def make_lesson(job: Job, relative_to: str | None = None) -> Lesson:
+def make_lesson(job: Job, settings: XGBoostSettings) -> Lesson:
     for role, sample in (("training", job.train), ("validation", job.validation)):
         if not sample.weight.sum() > 0:
             raise InputError(f"the {len(sample)} {role} events have no positive total weight")
     if job.task == "classification":
         return _classification(job)
-    if relative_to is None:
+    if settings.relative_to is None:
         return _regression(job, job.train.target, job.train.weight, None)
-    first = first_estimate(job, relative_to)
-    is_used = np.isfinite(first.train)
-    ratio = np.where(is_used, job.train.target / first.train, 1)
-    weight = np.where(is_used, job.train.weight * first.train, 0)
-    return _regression(job, ratio, weight, first.node)
+    first = first_estimate(job, settings.relative_to, settings.first_estimate == "smooth")
+    ratio = np.where(first.is_taught, job.train.target / first.train, 1)
+    weight = np.where(first.is_taught, job.train.weight * first.train, 0)
+    return _regression(job, ratio, weight, first)
 
 
 def _classification(job: Job) -> Lesson:
@@ -55,17 +57,19 @@ def _classification(job: Job) -> Lesson:
     return Lesson(train.target, _unit(train.weight), ["logistic", ["score"]], log_loss)
 
 
-def _regression(job: Job, wanted: np.ndarray, weight: np.ndarray, estimate: Node | None) -> Lesson:
+def _regression(job: Job, wanted: np.ndarray, weight: np.ndarray, first: Estimate | None) -> Lesson:
     weight = _unit(weight)
     offset = float(np.average(wanted, weights=weight))
     scale = float(np.sqrt(np.average((wanted - offset) ** 2, weights=np.abs(weight))))
+    label = (wanted - offset) / (scale or 1)
     output: Node = ["add", ["number", offset], ["mul", ["number", scale], ["score"]]]
-    factor = np.ones(len(job.validation))
-    if estimate is not None:
-        output = ["mul", estimate, output]
-        factor = evaluate(estimate, job.validation.inputs, len(job.validation))
+    factor = first.validation if first else np.ones(len(job.validation))
     rmse = _rmse(job.validation, factor * offset, factor * scale)
-    return Lesson((wanted - offset) / (scale or 1), weight, output, rmse)
+    if first is None:
+        return Lesson(label, weight, output, rmse)
+    unit = float(np.abs(weight).sum()) / (scale or 1) ** 2
+    gains = {name: gain * unit for name, gain in first.gains.items()}
+    return Lesson(label, weight, ["mul", first.node, output], rmse, gains, first.details)
 
 
 def _rmse(sample: Sample, start: np.ndarray, slope: np.ndarray) -> Callable[[np.ndarray], float]:

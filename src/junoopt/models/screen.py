@@ -9,9 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from junoopt.models.boosted import fit_xgboost
-from junoopt.models.fitting import Job
+from junoopt.models.fitting import Job, thinned
 from junoopt.runtime.predictor import predict_parts
-from junoopt.samples import Sample
 from junoopt.spec import TreeSettings, XGBoostSettings
 
 MOST_EVENTS = 30_000
@@ -27,8 +26,8 @@ def screen(
         return candidates
     relative_to = getattr(settings, "relative_to", None)
     selected = list(dict.fromkeys([*job.features, *(settings.ranges or ())]))
-    train = _thinned(job.train, MOST_EVENTS, job.seed)
-    validation = _thinned(job.validation, MOST_EVENTS // 4, job.seed)
+    train = thinned(job.train, MOST_EVENTS, job.seed)
+    validation = thinned(job.validation, MOST_EVENTS // 4, job.seed)
     quick = XGBoostSettings(
         relative_to=relative_to, n_estimators=60, early_stopping_rounds=4, learning_rate=0.3
     )
@@ -96,10 +95,3 @@ def _standard(column: np.ndarray) -> np.ndarray:
     if not len(values):
         return np.zeros(len(column))
     return np.where(is_known, (column - values.mean()) / (values.std() or 1), 0).clip(-5, 5)
-
-
-def _thinned(sample: Sample, most: int, seed: int) -> Sample:
-    if len(sample) <= most:
-        return sample
-    rows = np.random.default_rng(seed).choice(len(sample), most, replace=False)
-    return sample.take(np.sort(rows))

@@ -33,6 +33,8 @@ class XGBoostSettings(LearnerSettings):
     kind: Literal["xgboost"] = "xgboost"
     relative_to: str | None = None
     """Learn the target relative to a first estimate from this column. JUNO's default: nHits."""
+    first_estimate: Annotated[Literal["smooth", "line"], AnyCase] = "smooth"
+    """With `relative_to`: a straight line times a smooth function of the features, or the line."""
     n_estimators: Count = 3000
     """The most rounds of boosting."""
     early_stopping_rounds: Count | None = 20
@@ -81,8 +83,6 @@ class XGBoostSettings(LearnerSettings):
     def _parameters_agree(self) -> Self:
         if self.max_depth == 0 and not self.max_leaves:
             raise ValueError("`max_depth: 0` is no limit, so it needs `max_leaves`")
-        if self.monotone_constraints and self.relative_to:
-            raise ValueError(
-                "`monotone_constraints` needs `relative_to: null`, as it binds only the trees"
-            )
+        if self.relative_to and (self.monotone_constraints or self.interaction_constraints):
+            raise ValueError("constraints bind only the trees, so they need `relative_to: null`")
         return self

@@ -1,0 +1,75 @@
+"""The smooth function of the features that corrects the straight line of `relative_to`."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from junoopt.models import smooth
+from junoopt.models.ends import End, bias_ramp, is_inside, robust_width, sharp_ends
+from junoopt.models.fitting import thinned
+from junoopt.runtime.expressions import Node
+from junoopt.samples import Sample
+
+EVENTS_TO_SELECT = 30_000
+PASSES = 3
+OUTLIER_SIGMAS = 8
+INVERSE, LOG_LINE = " 1/line", " log(line)"
+"""Columns of our own, kept beside the features."""
+
+
+@dataclass
+class Correction:
+    factor: Node
+    terms: int
+    ends: list[End]
+    gains: dict[str, float]
+
+
+def fit_correction(
+    events: Sample, features: list[str], column: str, line_node: Node, line: np.ndarray, seed: int
+) -> Correction:
+    """Fit log(target / line), with weights proportional to the line."""
+    variables: dict[str, Node] = {name: ["column", name] for name in features}
+    # An offset in the column, such as dark noise, changes the ratio as 1 / line.
+    variables[INVERSE] = ["div", ["number", float(line.min())], line_node]
+    own = {INVERSE: (line.min() / line).astype(np.float32), LOG_LINE: np.log(line)}
+    ratios = Sample(events.inputs | own, np.log(events.target / line), np.abs(events.weight) * line)
+    chosen, first = _choose_terms(thinned(ratios, EVENTS_TO_SELECT, seed), list(variables))
+
+    wanted, weight, ends = _next_pass(ratios, first)
+    final = smooth.solve(list(chosen), ratios.inputs, wanted, weight)
+    exponent, residual = final.node(variables), wanted - final.values(ratios.inputs)
+    for end in ends:
+        ramp = bias_ramp(end, np.log(events.target), own[LOG_LINE], residual, ratios.weight)
+        if ramp:
+            exponent = ["add", exponent, ramp.node({"": ["log", line_node]})]
+    gains: Counter[str] = Counter()
+    for term, gain in chosen.items():
+        for name, *_ in term:
+            gains.update({column if name == INVERSE else name: gain / len(term)})
+    return Correction(["exp", exponent], len(chosen), ends, gains)
+
+
+def _choose_terms(ratios: Sample, names: list[str]) -> tuple[dict[smooth.Term, float], smooth.Sum]:
+    """Single ramps first; each later pass also offers products of those that were chosen."""
+    ramps = {name: smooth.ramps_of(name, ratios.inputs[name]) for name in names}
+    candidates: list[smooth.Term] = [(ramp,) for each in ramps.values() for ramp in each]
+    whole_ranges = [(ramp,) for each in ramps.values() for ramp in each[:1]]
+    fitted = smooth.Sum([], 0.0, np.zeros(0))
+    for _ in range(PASSES):
+        wanted, weight, _ends = _next_pass(ratios, fitted)
+        chosen = smooth.select(candidates, ratios.inputs, wanted, weight)
+        fitted = smooth.solve(list(chosen), ratios.inputs, wanted, weight)
+        candidates = [*chosen, *whole_ranges, *smooth.products(list(chosen), ramps[INVERSE][:1])]
+    return chosen, fitted
+
+
+def _next_pass(ratios: Sample, last: smooth.Sum) -> tuple[np.ndarray, np.ndarray, list[End]]:
+    """What to fit, with wild events drawn in, and the weights, which are 0 at sharp ends."""
+    fitted, log_line = last.values(ratios.inputs), ratios.inputs[LOG_LINE]
+    ends = sharp_ends(log_line + ratios.target, log_line + fitted)
+    residual = ratios.target - fitted
+    centre, limit = np.median(residual), OUTLIER_SIGMAS * robust_width(residual)
+    wanted = fitted + np.clip(residual, centre - limit, centre + limit)
+    return wanted, ratios.weight * is_inside(ends, log_line + fitted), ends
