@@ -72,7 +72,7 @@ def assess(
         scores |= dict.fromkeys(["significance", "cut"] if study.yields else [])
         _score(result, role, *scored[role], study.yields, is_probability)
 
-    classes = {role: split_classes(*scored[role]) for role in ("train", "test") if role in scored}
+    classes = {role: split_classes(*pair) for role, pair in scored.items() if role != "validation"}
     for name in CLASSES:
         pair = [each[name] for each in classes.values() if name in each]
         result.test[f"ks_{name}"] = ks_probability(*pair) if len(pair) == 2 else None

@@ -9,7 +9,7 @@ import numpy as np
 from junoopt.errors import InputError
 from junoopt.models.dtree.extras import read_extras
 from junoopt.models.dtree.text import Condition, Files, check_link, parse_condition, parse_trees
-from junoopt.models.tree.nodes import LEAF, Tree, as_part
+from junoopt.models.tree_nodes import LEAF, Tree, as_part
 from junoopt.runtime.expressions import Node, columns_of
 from junoopt.runtime.predictor import Part, Predictor
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from junoopt.errors import InputError
 from junoopt.files.errors import reading
-from junoopt.models.tree.nodes import LEAF, Tree
+from junoopt.models.tree_nodes import LEAF, Tree
 
 NEW_TREE = -10
 LARGEST_ID = 2**63 - 1

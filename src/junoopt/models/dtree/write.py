@@ -9,7 +9,7 @@ from junoopt.errors import InputError
 from junoopt.files.atomic import whole_or_nothing
 from junoopt.models.dtree.extras import Extras, write_extras
 from junoopt.models.dtree.text import LARGEST_ID, NEW_TREE, SIGNS
-from junoopt.models.tree.nodes import LEAF, Tree, trees_of
+from junoopt.models.tree_nodes import LEAF, Tree, trees_of
 from junoopt.runtime.expressions import Node
 from junoopt.runtime.predictor import Part, Predictor
 

@@ -12,13 +12,15 @@ from junoopt.models.tree.bins import Bins, bin_features
 from junoopt.models.tree.growth import Grown, grow_tree
 from junoopt.models.tree.kernels import find_leaves
 from junoopt.models.tree.leaves import matrix_of
-from junoopt.models.tree.nodes import LEAF, Tree, as_part
+from junoopt.models.tree_nodes import LEAF, Tree, as_part
 from junoopt.runtime.expressions import Node
 from junoopt.samples import Sample
 from junoopt.spec import TreeSettings
 
 SMALLEST_FACTOR = 1.001
 """Boosting ends at a tree that is no better than this."""
+SMALLEST_CELL = 100
+"""Cells much smaller would set negative weights apart, not cancel them."""
 LEVELS_SHOWN = 3
 
 
@@ -94,7 +96,7 @@ def _cancelled(min_events: int, bins: Bins, label: np.ndarray, weight: np.ndarra
     signs apart makes cells, and each cell's events share its net weight in proportion to |weight|.
     """
     cancelled = np.abs(weight)
-    cells = TreeSettings(kind="tree", min_events=min_events)
+    cells = TreeSettings(kind="tree", min_events=max(min_events, SMALLEST_CELL))
     for rows in (np.flatnonzero(label == each) for each in (0, 1)):
         is_positive = (weight[rows] > 0).astype(np.uint8)
         grown = grow_tree(

@@ -6,7 +6,7 @@ import numpy as np
 
 from junoopt.models.tree import kernels
 from junoopt.models.tree.bins import Bins
-from junoopt.models.tree.nodes import LEAF, Tree
+from junoopt.models.tree_nodes import LEAF, Tree
 from junoopt.spec import TreeSettings
 
 

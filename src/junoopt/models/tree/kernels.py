@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from junoopt.models.tree.bins import LARGEST, Bins
-from junoopt.models.tree.nodes import LEAF
+from junoopt.models.tree_nodes import LEAF
 
 BACKGROUND, SIGNAL, COUNT = range(3)
 ROUNDING = 1e-13
@@ -137,7 +137,7 @@ def _choose_cut(
             after += _criterion(all_signal - signal, all_background - background, entropy)
             # Negative weights may not leave a side with no weight.
             if after < best - margin and 0 < signal + background < all_signal + all_background:
-                best, last_left, node.feature = after, np.int64(place), feature
+                best, last_left, node.feature = after, int(place), feature
                 left.signal, left.background, left.events = signal, background, events
     if last_left < 0:
         return False

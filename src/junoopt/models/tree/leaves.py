@@ -6,7 +6,7 @@ import numpy as np
 
 from junoopt.models.fitting import Fit
 from junoopt.models.tree.kernels import find_leaves
-from junoopt.models.tree.nodes import LEAF, trees_of
+from junoopt.models.tree_nodes import LEAF, trees_of
 from junoopt.runtime.expressions import Node, evaluate, evaluate_input
 from junoopt.samples import Sample
 

@@ -1,0 +1,106 @@
+"""Published samples through `junoopt run`, and TMVA's BDT on the same events and features.
+
+    python -m benchmarks.tmva [FOLDER]
+
+FOLDER holds higgs/Higgs_data.root and magic/magic04.data; the default is ../shared/data.
+TMVA needs ROOT's `root` on PATH.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import uproot
+
+from benchmarks.harness import report, row, seconds
+from benchmarks.trees import run_command, timed_run
+from junoopt.data.cache import Cache
+from junoopt.data.sources import load_dataset
+from junoopt.files.resources import usable_cores
+from junoopt.models.fitting import Job
+from junoopt.models.learning import fit
+from junoopt.samples import Dataset
+from junoopt.spec.reading import read_mapping
+from junoopt.spec.settings import resolve, with_values
+
+HERE = Path(__file__).resolve().parent
+COMMON = "!H:!V:UseBaggedBoost:BaggedSampleFraction=0.5:MinNodeSize=2.5%:nCuts=20"
+TMVA_SETTINGS = {
+    "tutorial's AdaBoost": f"{COMMON}:NTrees=200:MaxDepth=2:BoostType=AdaBoost:AdaBoostBeta=0.5",
+    "gradient boosting": f"{COMMON}:NTrees=400:MaxDepth=5:BoostType=Grad:Shrinkage=0.05",
+}
+REPEATS = 3
+
+
+def write_for_tmva(dataset: Dataset, path: Path) -> None:
+    with uproot.recreate(path) as file:
+        for role, sample in (("train", dataset.train), ("test", dataset.test)):
+            for label, name in enumerate(("background", "signal")):
+                inputs = sample.take(sample.target == label).inputs.values()
+                columns = {f"v{number}": column for number, column in enumerate(inputs)}
+                file.mktree(f"{role}_{name}", dict.fromkeys(columns, "float32")).extend(columns)
+
+
+def run_tmva(folder: Path, options: str) -> tuple[float, float, float]:
+    """The whole command's seconds, the fit's, and the test AUC."""
+    command = ["root", "-l", "-b", "-q", f'{HERE / "tmva.C"}("events.root", "{options}")']
+    log = folder / "tmva.log"
+    with log.open("w") as output:
+        whole = seconds(partial(subprocess.run, command, cwd=folder, stdout=output, check=True))
+    [(fitting, auc)] = re.findall(r"RESULT (\S+) (\S+)", log.read_text())
+    return whole, float(fitting), float(auc)
+
+
+def measure(name: str, files: dict[str, str], target: float, folder: Path) -> None:
+    file = HERE / "studies" / f"{name}.yaml"
+    options = [f"--set={key}={value}" for key, value in files.items()]
+    runs = [timed_run(run_command(file, folder / str(each), *options)) for each in range(REPEATS)]
+    wholes, auc = [taken for taken, _ in runs], runs[0][1]
+    given = with_values(read_mapping(file), files)
+    columns_alone = f"--set=features=[{given['features'][0]}]"
+    _, plain_auc = timed_run(run_command(file, folder / "plain", *options, columns_alone))
+    for work, found in (("the columns alone", plain_auc), ("with derived features", auc)):
+        row(f"{name}, {work}: test AUC", "", f"{found:.4f}", "", "", str(target), found >= target)
+    if not shutil.which("root"):
+        print(f"{name}: TMVA is left out, as `root` is not on PATH.", file=sys.stderr)
+        return
+
+    study = resolve(given, file)
+    data = load_dataset(study, Cache(folder / "cache"))
+    job = Job(study.task, data.features, data.train, data.validation, threads=usable_cores())
+    fit(study.model, job)  # the first one imports XGBoost
+    fits = [seconds(partial(fit, study.model, job)) for _ in range(REPEATS)]
+    write_for_tmva(data, folder / "events.root")
+    for method, settings in TMVA_SETTINGS.items():
+        peer = f"TMVA, {method}"
+        their = [run_tmva(folder, settings) for _ in range(REPEATS)]
+        their_wholes, their_fits, (their_auc, *_) = map(list, zip(*their, strict=True))
+        cells = f"{auc:.4f}", f"{their_auc:.4f}", f"{auc - their_auc:+.4f}"
+        row(f"{name}: test AUC", peer, *cells, "no lower", auc >= their_auc)
+        report(f"{name}: the fit", peer, fits, their_fits, 2)
+        report(f"{name}: the whole command", peer, wholes, their_wholes, 2)
+
+
+def main(data: Path = HERE.parents[1] / "shared" / "data") -> None:
+    higgs, magic = data.resolve() / "higgs/Higgs_data.root", data.resolve() / "magic/magic04.data"
+    if not (higgs.is_file() and magic.is_file()):
+        print(f"Left out: this benchmark needs {higgs} and {magic}.", file=sys.stderr)
+        return
+    for name, files, target in [
+        (
+            "higgs",
+            {"data.signal": f"{higgs}:sig_tree", "data.background": f"{higgs}:bkg_tree"},
+            0.775,
+        ),
+        ("magic", {"data.train": str(magic)}, 0.93),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            measure(name, files, target, Path(folder))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,92 @@
+"""One tree on 750,000 events and 70 variables, half for training, against scikit-learn's."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.harness import peak_megabytes, report, row, seconds
+from junoopt.files.writers import write_table
+from junoopt.models.fitting import Job
+from junoopt.models.tree import fit_tree
+from junoopt.runtime.predictor import predict_parts
+from junoopt.samples import Sample
+from junoopt.spec import TreeSettings
+
+PEER = "DecisionTreeClassifier"
+STUDY = """
+task: classification
+data: {source: table, train: events.root, target: good, split: even-odd, validation_fraction: 0.01}
+features: ["v*"]
+model: {kind: tree, min_events: 100}
+"""
+
+
+def make_events(events: int, variables: int = 70) -> Sample:
+    """Like a merit tuple: correlated variables, some long-tailed, whole or mostly zero."""
+    random = np.random.default_rng(0)
+    causes = random.standard_normal((8, events), np.float32)
+    shapes = [np.positive, np.exp, np.positive, partial(np.maximum, 0), np.sinh, np.rint, np.tanh]
+    inputs = {}
+    for number in range(variables):
+        noise = random.uniform(0.3, 2) * random.standard_normal(events, np.float32)
+        inputs[f"v{number}"] = shapes[number % 7](causes[number % 8] + noise)
+    odds = 2 * causes[0] + causes[1] * causes[2] + 2 * np.sin(2 * causes[3]) + causes[4] ** 2 - 1
+    return Sample(inputs, (odds > random.logistic(size=events)).astype(float), np.ones(events))
+
+
+def run_command(study: Path, workspace: Path, *options: str) -> list[str]:
+    junoopt = Path(sys.executable).with_name("junoopt")
+    return [*map(str, (junoopt, "run", study, "--workspace", workspace, "--json")), *options]
+
+
+def timed_run(command: list[str]) -> tuple[float, float]:
+    """The whole command's seconds, and its best trial's test AUC."""
+    with tempfile.TemporaryFile() as output:
+        taken = seconds(partial(subprocess.run, command, stdout=output, check=True))
+        output.seek(0)
+        return taken, json.load(output)["best"]["test"]["auc"]
+
+
+def main(events: int = 750_000) -> None:
+    everything = make_events(events)
+    train, test = (everything.take(np.arange(first, events, 2)) for first in (0, 1))
+    work = f"one tree, {len(train):,} x {len(train.inputs)}"
+    job = Job("classification", list(train.inputs), train, train.take(slice(len(train) // 100)))
+    fit = partial(fit_tree, TreeSettings(kind="tree"), job)
+    auc = roc_auc_score(test.target, predict_parts(fit().parts, test.inputs))
+    ours = [seconds(fit) for _ in range(3)]
+
+    # scikit-learn takes minutes, so it runs once. It reads a column at a time.
+    peer = DecisionTreeClassifier(min_samples_leaf=100, random_state=0)
+    theirs = seconds(partial(peer.fit, np.array([*train.inputs.values()]).T, train.target))
+    scores = peer.predict_proba(np.array([*test.inputs.values()]).T)[:, 1]
+    peer_auc = roc_auc_score(test.target, scores)
+
+    def report_auc(work: str, auc: float) -> None:
+        cells = f"{auc:.4f}", f"{peer_auc:.4f}", f"{auc - peer_auc:+.4f}"
+        row(f"{work}: test AUC", PEER, *cells, "-0.003", auc >= peer_auc - 0.003)
+
+    report(f"{work}: binning and fit", PEER, ours, [theirs] * 3, 15)
+    report_auc(work, auc)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_table(folder / "events.root", [everything.inputs | {"good": everything.target}])
+        study = folder / "tree.yaml"
+        study.write_text(STUDY)
+        peak = peak_megabytes(run_command(study, folder / "memory"), stdout=subprocess.DEVNULL)
+        runs = [timed_run(run_command(study, folder / f"time-{each}")) for each in range(2)]
+    work = "the same as a whole `junoopt run`, from a ROOT file"
+    report(work, f"{PEER}, its fit alone", [taken for taken, _ in runs], [theirs] * 2, 2)
+    report_auc(work, runs[0][1])
+    row(f"{work}: peak memory", "", f"{peak:.0f} MB", "", "", "2 GB", peak < 2000)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
