@@ -37,10 +37,10 @@ PHOTOELECTRIC_ENERGY = 0.025  # below this a gamma is absorbed rather than scatt
 
 # Light
 # At the centre, where the non-linearity factor is 1. Positrons at rest in the fiducial volume then
-# give the paper's 1300 photo-electrons per MeV.
+# give the paper's about 1300 photo-electrons per MeV.
 PHOTOELECTRONS_PER_MEV = 1350.0  # fitted, light level
 BIRKS = 6.5e-3  # offline, g/cm²/MeV
-CHERENKOV_LIGHT = 0.265  # fitted, non-linearity; MeV of scintillation per g/cm², times sin²θ
+CHERENKOV_LIGHT = 0.262  # fitted, non-linearity; MeV of scintillation per g/cm², times sin²θ
 LIGHT_SCALE = 1.007  # fitted, non-linearity; puts the factor at 1 where the published curve has it
 DECAY_TIMES = (4.93, 20.6, 190.0)  # offline
 DECAY_WEIGHTS = (0.799, 0.171, 0.030)  # offline

@@ -17,6 +17,7 @@ from junoopt.juno.kernels import helper, kernel
 PATH_BITS = 12
 COSINE_STEP, TIME_STEP = 1 / 32767, 1 / 64
 _TRACED = 1 << 14
+_TIME_BANDS = 150
 _MAX_SCATTERS = 24
 _REEMISSION_RATE = c.REEMISSION_PROBABILITY / c.ABSORPTION_LENGTH
 _LOSS_RATE = 1 / c.ABSORPTION_LENGTH - _REEMISSION_RATE
@@ -37,15 +38,19 @@ def light_table() -> LightTable:
     # Total reflection sets in as a square root, so the rungs close up there.
     onset = c.SCINTILLATOR_RADIUS * c.WATER_INDEX / c.SCINTILLATOR_INDEX
     outer = onset + (c.SCINTILLATOR_RADIUS - onset) * np.linspace(0, 1, 15) ** 2
-    radii = np.concatenate([np.linspace(0, 15, 38), onset - np.array([0.6, 0.3, 0.1]), outer])
+    radii = np.concatenate([np.linspace(0, 15.75, 64), [onset - 0.1], outer])
     draws = _even_draws()
     collected, paths = np.empty(len(radii)), np.empty((len(radii), 1 << PATH_BITS), np.int32)
     photons = np.empty((_TRACED, 3))
     picks = (np.arange(1 << PATH_BITS) + 0.5) / (1 << PATH_BITS)
+    tie_break = np.arange(_TRACED) * math.e % 1  # from the centre, direct light all comes at once
     for rung, radius in enumerate(radii):
         _trace(min(radius, c.SCINTILLATOR_RADIUS - 1e-6), draws, photons)
-        # Picking evenly along the order of arrival keeps the time distribution smooth.
-        order = np.argsort(photons[:, 1])
+        # Picks are spread evenly over bands of time, and over the angles within each band.
+        order = np.argsort(photons[:, 1] + 1e-6 * tie_break)
+        weights = np.cumsum(photons[order, 2])
+        bands = np.floor(_TIME_BANDS * weights / weights[-1])
+        order = order[np.argsort(4 * bands + photons[order, 0])]
         weights = np.cumsum(photons[order, 2])
         picked = photons[order[np.searchsorted(weights, picks * weights[-1])], :2]
         cosine, time = np.rint(picked / (COSINE_STEP, TIME_STEP)).astype(np.int32).T

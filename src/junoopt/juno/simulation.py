@@ -22,8 +22,8 @@ def simulate(sample: EventSample, start: int, stop: int) -> tuple[Hits, dict[str
         return streams.stream_keys(sample.key, start, stop - start, purpose)
 
     energies = _energies(sample, keys(streams.ENERGY))
-    vertices = _vertices(keys(streams.POSITION))
-    offsets, spots = cascade.deposit(energies, vertices, keys(streams.CASCADE))
+    places = vertices(keys(streams.POSITION))
+    offsets, spots = cascade.deposit(energies, places, keys(streams.CASCADE))
     light = spots[:, cascade.LIGHT]
     hits = draw_hits(offsets, spots[:, :4], light, keys(streams.PHOTON_COUNT), keys(streams.LIGHT))
 
@@ -51,7 +51,7 @@ def _energies(sample: EventSample, keys: np.ndarray) -> np.ndarray:
     return np.full(len(keys), float(sample.energy))
 
 
-def _vertices(keys: np.ndarray) -> np.ndarray:
+def vertices(keys: np.ndarray) -> np.ndarray:
     volume, height, turns = streams.uniforms(keys, 3)
     radius, z, azimuth = c.SCINTILLATOR_RADIUS * np.cbrt(volume), 2 * height - 1, 2 * np.pi * turns
     rho = radius * np.sqrt(1 - z * z)

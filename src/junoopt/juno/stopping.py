@@ -44,7 +44,9 @@ def stopping_table() -> np.ndarray:
 
     # Both rates are upper bounds, of 1/W² and 1/k spectra; the cascade rejects the excess.
     delta_rays = rutherford / HARD_ENERGY * (energy > HARD_ENERGY)
-    screening = np.minimum(1, (np.log(2 * gamma) - 1 / 3) / c.RADIATION_LOGARITHM)
+    # The radiation logarithm goes over from that of a bare nucleus to that of a screened one.
+    bare = np.log(2 * gamma) - 1 / 3
+    screening = -np.logaddexp(-bare, -c.RADIATION_LOGARITHM) / c.RADIATION_LOGARITHM
     radiation = 2 * screening / c.RADIATION_LENGTH * np.log(np.maximum(1, energy / HARD_ENERGY))
     momentum = np.sqrt(momentum2)
     heitler = (gamma**2 + 4 * gamma + 1) / momentum2 * np.log(gamma + momentum)
