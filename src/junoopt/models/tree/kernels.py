@@ -122,7 +122,7 @@ def _choose_cut(
     all_signal, all_background, most_events = node.signal, node.background, node.events - min_events
     before = _criterion(all_signal, all_background, entropy)
     margin = ROUNDING * (all_signal + all_background)
-    best, last_left = before, -1
+    best, last_left = before, np.int64(-1)
     for feature in range(len(bins.starts) - 1):
         signal = background = events = 0.0
         for place in range(bins.starts[feature], bins.starts[feature + 1]):
@@ -137,7 +137,7 @@ def _choose_cut(
             after += _criterion(all_signal - signal, all_background - background, entropy)
             # Negative weights may not leave a side with no weight.
             if after < best - margin and 0 < signal + background < all_signal + all_background:
-                best, last_left, node.feature = after, int(place), feature
+                best, last_left, node.feature = after, np.int64(place), feature
                 left.signal, left.background, left.events = signal, background, events
     if last_left < 0:
         return False
