@@ -5,7 +5,7 @@ import pytest
 
 from junoopt.errors import InputError
 from junoopt.files import delimited
-from junoopt.files.delimited import read_delimited
+from junoopt.files.delimited import TextTable
 from junoopt.files.paths import Location
 from junoopt.files.tables import open_table
 
@@ -109,8 +109,9 @@ def test_a_fault_far_down_is_found_on_its_line_but_only_in_a_needed_column(read,
 
 def test_without_a_header_columns_are_numbered(tmp_path):
     (tmp_path / "positions.csv").write_text("0\t1.5\t2\n\n1\t-3\t4\n")
-    frame = read_delimited(tmp_path / "positions.csv")
-    assert frame.to_dict("list") == {0: [0, 1], 1: [1.5, -3], 2: [2, 4]}
+    table = TextTable(Location(tmp_path / "positions.csv"), None, needs_names=False)
+    [chunk] = table.chunks(list(table.names))
+    np.testing.assert_equal(chunk, {"0": [0, 1], "1": [1.5, -3], "2": [2, 4]})
 
 
 @pytest.mark.parametrize("seed", range(60))

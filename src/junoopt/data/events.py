@@ -14,6 +14,8 @@ from junoopt.samples import Sample
 from junoopt.spec.study import Study
 
 EXACT_IN_FLOAT32 = 2**24
+MOST_ROOM_AHEAD = 2**23
+"""Events. Room that is never written to takes no memory, but batch systems may count it."""
 LABELS = {"signal": 1.0, "background": 0.0}
 
 
@@ -25,6 +27,8 @@ class Piece(NamedTuple):
     columns: Mapping[str, Column]
     origin: str
     """What a message calls their file."""
+    total: int = 0
+    """The rows of that whole file, if known."""
 
 
 class Events(NamedTuple):
@@ -61,8 +65,8 @@ class Collector:
             for place, values in enumerate(self._results(piece)):
                 added = len(values)
                 if size + added > len(columns[place]):
-                    # Room that is never written to takes no memory.
-                    larger = np.empty(4 * (size + added), types[place])
+                    room = max(2 * (size + added), size + min(piece.total, MOST_ROOM_AHEAD))
+                    larger: np.ndarray = np.empty(room, types[place])
                     larger[:size] = columns[place][:size]
                     columns[place] = larger
                 columns[place][size : size + added] = values
@@ -139,7 +143,7 @@ class Collector:
         """Comparing with "g" would put a stray "G" in the other class without a word."""
         for name, typed in self._spellings.items():
             loose = {text.strip().casefold(): text for text in typed}
-            for text in sorted(set(piece.columns[name]) - typed):
+            for text in sorted(set(map(str, piece.columns[name])) - typed):
                 if (meant := loose.get(text.strip().casefold())) is not None:
                     raise refusal(
                         self.study,
@@ -153,7 +157,7 @@ class Collector:
 def _spellings(nodes: list[Node]) -> dict[str, set[str]]:
     """For each text column, the texts that it is compared with."""
     typed = defaultdict(set)
-    for node in (part for node in nodes for part in walk(node) if part[0] in ("eq", "ne")):
+    for node in (part for tree in nodes for part in walk(tree) if part[0] in ("eq", "ne")):
         sides = {side[0]: side[-1] for side in node[1:]}
         if sides.keys() == {"column", "text"}:
             typed[sides["column"]].add(sides["text"])

@@ -96,7 +96,7 @@ def load_dataset(study: Study, cache: "Cache") -> Dataset:
         for start in range(0, len(table[marker]), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
             columns = {name: table[name][rows] for name in (marker, *recipe.kinds)}
-            yield Piece(role, columns, f"the {role} events")
+            yield Piece(role, columns, f"the {role} events", len(table[marker]))
 
     collector = Collector(study, recipe, marker)
     collector.counts.update(_juno().counts(study, cache))

@@ -43,6 +43,6 @@ def _places(classes: np.ndarray) -> np.ndarray:
     """How far into its own class each event comes, between 0 and 1."""
     places = np.empty(len(classes))
     for members in (classes == 0, classes == 1):
-        count = np.count_nonzero(members)
+        count = int(members.sum())
         places[members] = (np.arange(count) + 0.5) / max(count, 1)
     return places

@@ -44,7 +44,8 @@ class TableSource:
             dataset = self.load()
             return {role: len(getattr(dataset, role)) for role in ("train", "validation", "test")}
         rows: Counter[str] = Counter()
-        uncounted, pieces = set(), []
+        uncounted = set()
+        pieces: list[Piece] = []
         for role, locations in self.files.items():
             with blaming(self.study, f"data.{role}"):
                 for table in map(self._checked, locations):
@@ -63,7 +64,7 @@ class TableSource:
         with blaming(self.study, f"data.{role}"):
             for table in map(self._checked, self.files[role]):
                 for chunk in table.chunks(columns, rows):
-                    yield Piece(role, chunk, str(table.location))
+                    yield Piece(role, chunk, str(table.location), table.rows or 0)
 
     def _open(self, location: Location) -> Table:
         return open_table(location, getattr(self.study.data, "columns", None))

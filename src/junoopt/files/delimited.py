@@ -5,43 +5,27 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from junoopt.errors import InputError
-from junoopt.files.columns import arrow_kind, from_arrow, join
+from junoopt.files.columns import arrow_kind, from_arrow
 from junoopt.files.dialect import FALSE, MISSING, TRUE, find_dialect, open_bytes, split
-from junoopt.files.errors import reading
 from junoopt.files.paths import Location
 from junoopt.files.table import Chunk, Table, within
 from junoopt.runtime.expressions import matching_names
 
-if TYPE_CHECKING:
-    import pandas
-
 BLOCK_CHARACTERS = 2**22
-
-
-def read_delimited(path: Path, names: list[str] | None = None) -> "pandas.DataFrame":
-    """The whole file. Without a header or `names`, the columns are the integers 0, 1, 2..."""
-    import pandas
-
-    with reading(path):
-        table = TextTable(Location(path), names, needs_names=False)
-    chunks = list(table.chunks(list(table.names)))
-    columns = {name: join([chunk[name] for chunk in chunks] or [[]]) for name in table.names}
-    frame = pandas.DataFrame(columns)
-    return frame if names or table.dialect.header else frame.rename(columns=int)
 
 
 class TextTable(Table):
     def __init__(
         self, location: Location, names: list[str] | None, needs_names: bool = True
     ) -> None:
+        """Unless it `needs_names`, the columns of a file with no header are "0", "1", "2"..."""
         super().__init__(location, ExitStack())
         self.dialect = dialect = find_dialect(location.path)
         if dialect.header and names:
@@ -88,7 +72,7 @@ class TextTable(Table):
                 file.readline()
             while text := file.read(BLOCK_CHARACTERS) + file.readline():
                 is_in_quotes = '"' in text and text.count('"') % 2
-                rest = []
+                rest: list[str] = []
                 while is_in_quotes and len(rest) < 1000 and (more := file.readline()):
                     rest.append(more)
                     is_in_quotes = more.count('"') % 2 == 0

@@ -12,12 +12,16 @@ import numpy as np
 import uproot
 
 from junoopt.errors import InputError
-from junoopt.files.columns import from_numpy, jagged, kind_of
+from junoopt.files.columns import from_numpy, jagged, kind_of, length
 from junoopt.files.paths import Location
 from junoopt.files.table import Chunk, Table, choose, in_steps, side_by_side
-from junoopt.runtime.expressions import Column
+from junoopt.runtime.expressions import Column, Jagged
 
 TABLE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+
+# libdeflate unpacks ROOT's usual compression almost twice as fast as zlib. The documented
+# `uproot.ZLIB.library` reaches only writing; this base class serves reading too.
+uproot.compression._DecompressZLIB.library = "deflate"
 
 
 def open_file(path: Path, resources: ExitStack) -> Any:
@@ -117,12 +121,37 @@ class NtupleTable(Table):
         return _from_awkward(array)
 
 
+def write_tree(path: Path, chunks: Iterator[Chunk], name: str) -> int:
+    """Write a TTree, a basket for each chunk. Returns the number of rows."""
+    with path.open("w+b") as stream, uproot.recreate(stream) as file:
+        tree, total = None, 0
+        for chunk in chunks:
+            arrays = {key: _to_branch(column) for key, column in chunk.items()}
+            if tree is None:
+                types = {
+                    key: array.dtype if isinstance(array, np.ndarray) else array.type.content
+                    for key, array in arrays.items()
+                }
+                tree = file.mktree(name, types, counter_name=lambda key: f"{key}_length")
+            if rows := length(next(iter(chunk.values()))):
+                tree.extend(arrays)
+            total += rows
+    return total
+
+
+def _to_branch(column: Column) -> Any:
+    if isinstance(column, Jagged):
+        return ak.unflatten(column.values, np.diff(column.offsets))
+    return ak.Array(column.tolist()) if column.dtype.kind in "OUT" else column
+
+
 def _from_awkward(array: Any) -> Column:
     if array.ndim == 1:
         values = ak.to_numpy(array)
         if np.ma.is_masked(values):
-            values = values.filled("") if values.dtype.kind == "U" else values.astype(float)
-        return from_numpy(np.ma.filled(values, np.nan) if np.ma.is_masked(values) else values)
+            is_text = values.dtype.kind == "U"
+            values = values.filled("") if is_text else values.astype(float).filled(np.nan)
+        return from_numpy(np.asarray(values))
     while array.ndim > 2:
         array = ak.flatten(array, axis=2)
     values = np.asarray(_from_awkward(ak.flatten(array)))

@@ -11,7 +11,6 @@ import numpy as np
 
 from junoopt.errors import InputError
 from junoopt.files.atomic import whole_or_nothing
-from junoopt.files.columns import length
 from junoopt.files.paths import format_of
 from junoopt.files.table import Chunk
 from junoopt.runtime.expressions import Column, Jagged
@@ -39,7 +38,9 @@ def write_table(path: Path, chunks: Iterable[Chunk], tree: str = TREE_NAME) -> i
             for chunk in stream
         )
         if format_of(path) == "root":
-            return sum(_write_root(draft, stream, tree))
+            from junoopt.files.root import write_tree
+
+            return write_tree(draft, stream, tree)
         return sum(_write_parquet(draft, stream))
 
 
@@ -64,30 +65,6 @@ def _as_type_of(first: Any, column: Any, name: str, path: Path) -> Column:
 
 def _is_text(column: Column) -> bool:
     return not isinstance(column, Jagged) and column.dtype.kind in "OUT"
-
-
-def _write_root(path: Path, chunks: Iterator[Chunk], name: str) -> Iterator[int]:
-    import awkward as ak
-    import uproot
-
-    def branch(column: Any) -> Any:
-        if isinstance(column, Jagged):
-            return ak.unflatten(column.values, np.diff(column.offsets))
-        return ak.Array(column.tolist()) if _is_text(column) else column
-
-    with path.open("w+b") as stream, uproot.recreate(stream) as file:
-        tree = None
-        for chunk in chunks:
-            arrays = {key: branch(column) for key, column in chunk.items()}
-            if tree is None:
-                types = {
-                    key: array.dtype if isinstance(array, np.ndarray) else array.type.content
-                    for key, array in arrays.items()
-                }
-                tree = file.mktree(name, types, counter_name=lambda key: f"{key}_length")
-            if rows := length(next(iter(chunk.values()))):
-                tree.extend(arrays)
-            yield rows
 
 
 def _write_parquet(path: Path, chunks: Iterator[Chunk]) -> Iterator[int]:
