@@ -68,7 +68,10 @@ def extended(ids, q, t, positions, window):
     for prefix, values in ("ht", t), ("pe", q):
         z = (values - values.mean()) / values.std()
         found |= {f"{prefix}_mean": values.mean(), f"{prefix}_std": values.std()}
-        found |= {f"{prefix}_skew": np.mean(z**3), f"{prefix}_kurtosis": np.mean(z**4) - 3}
+        found |= {
+            f"{prefix}_skew": np.mean(z * z * z),
+            f"{prefix}_kurtosis": z @ (z * z * z) / len(z) - 3,
+        }
         found |= percentiles(values, EXTENDED_PERCENTS, prefix)
     for low, high in pairwise(EXTENDED_PERCENTS):
         found[f"ht_{high}-{low}p"] = found[f"ht_{high}p"] - found[f"ht_{low}p"]

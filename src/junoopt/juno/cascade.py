@@ -18,7 +18,7 @@ from junoopt.juno.streams import exponential, uniform
 X, Y, Z, TIME, DEPOSIT, LIGHT = range(6)
 """Columns of a spot. Its light is in MeV, on the scale where the non-linearity factor is 1."""
 _POSITRON, _ELECTRON, _GAMMA = 0.0, 1.0, 2.0
-_ESCAPED = np.int64(-1)
+_ESCAPED = -1
 Direction = tuple[float, float, float]
 
 

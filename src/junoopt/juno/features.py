@@ -44,7 +44,7 @@ def compute_features(
     table = np.full((hits.events, len(bounds), len(columns)), np.nan)
 
     pmts = len(geometry.ids)
-    positions = np.require(geometry.positions, np.float32, "CAW")
+    positions = geometry.positions.astype(np.float32, order="C")
     summed, first = np.zeros(pmts, np.float32), np.full(pmts, np.inf, np.float32)
     fired, places = np.empty(pmts + 1, np.int32), np.empty((3, pmts), np.float32)
     charges, times = np.empty((2, _BLOCK_ROWS + pmts), np.float32)
@@ -157,14 +157,15 @@ def _all_finite(charge: np.ndarray, time: np.ndarray) -> bool:
 @helper
 def _brightest(q: np.ndarray, t: np.ndarray, pmt: np.ndarray, origin: float, bound: float) -> int:
     """Where the window's largest charge is; a tie goes to the lowest id. Both loops vectorise."""
-    bits, best = q.view(np.int32), np.int64(-(2**63))
+    bits, lowest = q.view(np.int32), np.int64(-(2**63))
+    best = lowest
     for i in range(len(t)):
         key = (np.int64(as_ordered(bits[i])) << 32) - pmt[i]
-        best = max(best, key if t[i] - origin < bound else -(2**63))
+        best = max(best, key if t[i] - origin < bound else lowest)
     place, wanted = int32(0), int32(-best & 0x7FFFFFFF)
     for i in range(len(t)):
         place = int32(place + (int32(i) if pmt[i] == wanted else int32(0)))
-    return place
+    return int(place)
 
 
 @reduction

@@ -36,7 +36,7 @@ class Hits(NamedTuple):
 def checked(hits: Hits, pmts: int) -> Hits:
     """The hits in the form that kernels take. Kernels do not check bounds, so this does."""
     kinds = np.int64, np.int32, np.float32, np.float32
-    hits = Hits(*(np.require(array, kind, "CAW") for array, kind in zip(hits, kinds, strict=True)))
+    hits = Hits(*(np.ascontiguousarray(*pair) for pair in zip(hits, kinds, strict=True)))
     rows = min(len(hits.pmt), len(hits.charge), len(hits.time))
     if np.any(np.diff(hits.offsets, prepend=0, append=rows) < 0):
         raise InputError("the events' offsets do not fit their hits")

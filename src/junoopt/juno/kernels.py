@@ -13,7 +13,7 @@ from numba import int32, njit, uint32
 _IMPORTED = ("constants", "directions", "feature_names", "kernels", "optics", "stopping", "streams")
 _VERSION = crc32(b"".join(Path(__file__).with_stem(name).read_bytes() for name in _IMPORTED))
 # Kernels allocate nothing, so they can do without Numba's atomic counting of references.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 # glibc hands freed memory back unless a larger block has been freed before. Without this one,
 # which is never touched, every chunk of hits would fault its pages in anew.
@@ -28,7 +28,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any], fastmath: bool | set[str] = False) -> Any:
     """Compile a function that only kernels call. Leaving out its wrappers halves compile time."""
-    return njit(function, fastmath=fastmath, no_cpython_wrapper=True, **_OPTIONS)
+    options: dict[str, Any] = {"fastmath": fastmath, "no_cpython_wrapper": True}
+    return njit(function, **options, **_OPTIONS)
 
 
 reduction = partial(helper, fastmath={"reassoc", "contract", "nsz"})
@@ -36,13 +37,13 @@ reduction = partial(helper, fastmath={"reassoc", "contract", "nsz"})
 
 
 @helper
-def as_ordered(bits: int) -> int:
+def as_ordered(bits: np.int32) -> np.int32:
     """A float32's bits as an int32 that sorts as the floats do; also the way back."""
     return int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
 @helper
-def least(values: np.ndarray) -> float:
+def least(values: np.ndarray) -> np.float32:
     """The minimum of some float32 values, through integers, whose minimum vectorises."""
     bits, lowest = values.view(np.int32), int32(2**31 - 1)
     for index in range(len(bits)):

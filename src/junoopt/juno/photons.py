@@ -158,12 +158,12 @@ def _aim(
         sine = math.sqrt(abs(one - w * w))
         u, v = u * sine, v * sine
         depth = (one - (u * uz + v * vz + w * wz)) * float32(c.PMTS / 2)
-        depths[photon] = int32(min(abs(depth), float32(c.PMTS - 1)))
+        depths[photon] = np.int32(min(abs(depth), float32(c.PMTS - 1)))
         turns[photon] = _share_of_turn(u * ux + v * vx + w * wx, u * uy + v * vy + w * wy)
 
 
 @helper
-def _on_circle(half_turns: float) -> tuple[float, float]:
+def _on_circle(half_turns: np.float32) -> tuple[np.float32, np.float32]:
     """Cosine and sine of an angle within ±π, to 2e-5. The C library's would not vectorise."""
     a = half_turns * float32(math.pi / 2)
     b, one = a * a, float32(1)
@@ -174,7 +174,7 @@ def _on_circle(half_turns: float) -> tuple[float, float]:
 
 
 @helper
-def _share_of_turn(x: float, y: float) -> float:
+def _share_of_turn(x: np.float32, y: np.float32) -> np.float32:
     """atan2(y, x) / 2π + 1/2, below 1, to 2e-6 (Abramowitz and Stegun, 4.4.47)."""
     a = (abs(y) - abs(x)) / (abs(y) + abs(x) + float32(1e-30))
     b = a * a
