@@ -14,6 +14,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import uproot
 
 from benchmarks.harness import report, row, seconds
@@ -41,7 +42,9 @@ def write_for_tmva(dataset: Dataset, path: Path) -> None:
         for role, sample in (("train", dataset.train), ("test", dataset.test)):
             for label, name in enumerate(("background", "signal")):
                 inputs = sample.take(sample.target == label).inputs.values()
-                columns = {f"v{number}": column for number, column in enumerate(inputs)}
+                # TMVA refuses missing values. MAGIC's are densities at zero width, so the highest.
+                filled = (np.nan_to_num(column, nan=np.nanmax(column)) for column in inputs)
+                columns = {f"v{number}": column for number, column in enumerate(filled)}
                 file.mktree(f"{role}_{name}", dict.fromkeys(columns, "float32")).extend(columns)
 
 
