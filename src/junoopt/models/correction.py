@@ -7,8 +7,8 @@ import numpy as np
 
 from junoopt.models import smooth
 from junoopt.models.ends import End, bias_ramp, is_inside, robust_width, sharp_ends
-from junoopt.models.fitting import thinned
-from junoopt.runtime.expressions import Node
+from junoopt.models.fitting import Job, thinned
+from junoopt.runtime.expressions import Node, evaluate, evaluate_input
 from junoopt.samples import Sample
 
 EVENTS_TO_SELECT = 30_000
@@ -26,29 +26,40 @@ class Correction:
     gains: dict[str, float]
 
 
-def fit_correction(
-    events: Sample, features: list[str], column: str, line_node: Node, line: np.ndarray, seed: int
-) -> Correction:
+def fit_correction(job: Job, column: str, line_node: Node) -> Correction:
     """Fit log(target / line), with weights proportional to the line."""
-    variables: dict[str, Node] = {name: ["column", name] for name in features}
+    variables: dict[str, Node] = {name: ["column", name] for name in job.features}
     # An offset in the column, such as dark noise, changes the ratio as 1 / line.
-    variables[INVERSE] = ["div", ["number", float(line.min())], line_node]
-    own = {INVERSE: (line.min() / line).astype(np.float32), LOG_LINE: np.log(line)}
-    ratios = Sample(events.inputs | own, np.log(events.target / line), np.abs(events.weight) * line)
-    chosen, first = _choose_terms(thinned(ratios, EVENTS_TO_SELECT, seed), list(variables))
+    variables[INVERSE] = ["div", ["number", float(job.train.target.min())], line_node]
+    ratios = _ratios(job.train, line_node, variables[INVERSE])
+    chosen, first = _choose_terms(thinned(ratios, EVENTS_TO_SELECT, job.seed), list(variables))
 
     wanted, weight, ends = _next_pass(ratios, first)
-    final = smooth.solve(list(chosen), ratios.inputs, wanted, weight)
-    exponent, residual = final.node(variables), wanted - final.values(ratios.inputs)
+    sums = smooth.solve(list(chosen), ratios.inputs, wanted, weight)
+    held = thinned(
+        _ratios(job.validation, line_node, variables[INVERSE]), EVENTS_TO_SELECT, job.seed
+    )
+    final = smooth.shortened(sums, held.inputs, *_next_pass(held, sums[-1], ends)[:2])
+    fitted = final.values(ratios.inputs)
+    # Ramps that never rose together in training must not add up to a wild value later.
+    low, high = (["number", float(edge)] for edge in (fitted.min(), fitted.max()))
+    exponent: Node = ["min", ["max", final.node(variables), low], high]
+    log_target, log_line = np.log(job.train.target), ratios.inputs[LOG_LINE]
     for end in ends:
-        ramp = bias_ramp(end, np.log(events.target), own[LOG_LINE], residual, ratios.weight)
+        ramp = bias_ramp(end, log_target, log_line, wanted - fitted, ratios.weight)
         if ramp:
             exponent = ["add", exponent, ramp.node({"": ["log", line_node]})]
     gains: Counter[str] = Counter()
-    for term, gain in chosen.items():
+    for term in final.terms:
         for name, *_ in term:
-            gains.update({column if name == INVERSE else name: gain / len(term)})
-    return Correction(["exp", exponent], len(chosen), ends, gains)
+            gains.update({column if name == INVERSE else name: chosen[term] / len(term)})
+    return Correction(["exp", exponent], len(final.terms), ends, gains)
+
+
+def _ratios(events: Sample, line_node: Node, inverse: Node) -> Sample:
+    line = evaluate(line_node, events.inputs, len(events))
+    own = {INVERSE: evaluate_input(inverse, events.inputs, len(events)), LOG_LINE: np.log(line)}
+    return Sample(events.inputs | own, np.log(events.target / line), np.abs(events.weight) * line)
 
 
 def _choose_terms(ratios: Sample, names: list[str]) -> tuple[dict[smooth.Term, float], smooth.Sum]:
@@ -60,15 +71,18 @@ def _choose_terms(ratios: Sample, names: list[str]) -> tuple[dict[smooth.Term, f
     for _ in range(PASSES):
         wanted, weight, _ends = _next_pass(ratios, fitted)
         chosen = smooth.select(candidates, ratios.inputs, wanted, weight)
-        fitted = smooth.solve(list(chosen), ratios.inputs, wanted, weight)
+        fitted = smooth.solve(list(chosen), ratios.inputs, wanted, weight)[-1]
         candidates = [*chosen, *whole_ranges, *smooth.products(list(chosen), ramps[INVERSE][:1])]
     return chosen, fitted
 
 
-def _next_pass(ratios: Sample, last: smooth.Sum) -> tuple[np.ndarray, np.ndarray, list[End]]:
+def _next_pass(
+    ratios: Sample, last: smooth.Sum, ends: list[End] | None = None
+) -> tuple[np.ndarray, np.ndarray, list[End]]:
     """What to fit, with wild events drawn in, and the weights, which are 0 at sharp ends."""
     fitted, log_line = last.values(ratios.inputs), ratios.inputs[LOG_LINE]
-    ends = sharp_ends(log_line + ratios.target, log_line + fitted)
+    if ends is None:
+        ends = sharp_ends(log_line + ratios.target, log_line + fitted)
     residual = ratios.target - fitted
     centre, limit = np.median(residual), OUTLIER_SIGMAS * robust_width(residual)
     wanted = fitted + np.clip(residual, centre - limit, centre + limit)

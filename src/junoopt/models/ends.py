@@ -15,6 +15,7 @@ STRAY_SHARE = 0.002
 ZONE_SIGMAS = 2.5
 FEWEST_EVENTS = 30
 LARGEST_SHARE = 0.1
+"""A zone may take this much of the events, and of the range. A wider one is no mere edge."""
 
 
 class End(NamedTuple):
@@ -35,7 +36,7 @@ def sharp_ends(target: np.ndarray, estimate: np.ndarray) -> list[End]:
         near = rows[: max(FEWEST_EVENTS, len(rows) // 40)]
         zone = ZONE_SIGMAS * robust_width(estimate[near] - target[near])
         place = float(target[rows[int(STRAY_SHARE * len(rows))]])
-        if zone < 1e-6:
+        if not 1e-6 < zone < LARGEST_SHARE * np.ptp(target):
             continue
         end = End(place, place + inward * zone)
         depth = end.depth(target)

@@ -1,6 +1,6 @@
 """The first estimate of `relative_to`: a straight line, times a smooth correction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -16,6 +16,7 @@ from junoopt.runtime.expressions import Node, evaluate
 from junoopt.samples import Sample
 
 EVENTS_TO_FIT = 400_000
+LINE_PASSES = 3
 
 
 @dataclass
@@ -47,7 +48,10 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _fit(job: Job, column: str, is_smooth: bool) -> Estimate:
-    events = _usable_events(job, column)
+    events = _usable(job.train, "training", job, column)
+    usable = replace(
+        job, train=events, validation=_usable(job.validation, "validation", job, column)
+    )
     node = _line(events, column)
     line = _evaluate(node, events)
     weight = np.abs(events.weight) * line
@@ -55,7 +59,7 @@ def _fit(job: Job, column: str, is_smooth: bool) -> Estimate:
     gains: dict[str, float] = {}
     details, ends = {}, []
     if is_smooth:
-        correction = fit_correction(events, job.features, column, node, line, job.seed)
+        correction = fit_correction(usable, column, node)
         node, gains, ends = ["mul", node, correction.factor], correction.gains, correction.ends
         details["smooth_terms"] = correction.terms
     gains[column] = gains.get(column, 0.0) + max(spreads[0] - spreads[1], 0)
@@ -66,31 +70,34 @@ def _fit(job: Job, column: str, is_smooth: bool) -> Estimate:
     return Estimate(node, train, _evaluate(node, job.validation), is_taught, gains, details)
 
 
-def _usable_events(job: Job, column: str) -> Sample:
-    train = job.train
-    if bad := int((train.target <= 0).sum()):
+def _usable(sample: Sample, role: str, job: Job, column: str) -> Sample:
+    if bad := int((sample.target <= 0).sum()):
         raise InputError(
             f"model.relative_to needs a positive target, but it is zero or less in {bad:,} "
-            "training events. Set it to null, or leave them out with data.select."
+            f"{role} events. Set it to null, or leave them out with data.select."
         )
-    needed = {name: train.inputs[name] for name in [*job.features, column]}
-    events = thinned(Sample(needed, train.target, train.weight), EVENTS_TO_FIT, job.seed)
-    is_usable = np.isfinite(events.inputs[column]) & (events.weight != 0)
-    if not is_usable.any():
-        raise InputError(f"model.relative_to: {column} is missing in the training events")
-    return events if is_usable.all() else events.take(is_usable)
+    is_usable = np.isfinite(sample.inputs[column]) & (sample.weight != 0)
+    if not sample.weight[is_usable].sum() > 0:
+        raise InputError(f"model.relative_to: {column} is missing in the {role} events")
+    needed = {name: sample.inputs[name] for name in [*job.features, column]}
+    events = Sample(needed, sample.target, sample.weight)
+    return thinned(events, EVENTS_TO_FIT, job.seed, None if is_usable.all() else is_usable)
 
 
 def _line(events: Sample, column: str) -> Node:
-    """Weighted as for a count, whose variance grows with its value."""
+    """Weighted as for a count, whose variance grows with its expected value."""
     x, y = events.inputs[column].astype(float), events.target
-    weight = np.abs(events.weight) / y
-    x_mean, y_mean = np.average(x, weights=weight), np.average(y, weights=weight)
-    covariance = np.average((x - x_mean) * (y - y_mean), weights=weight)
-    slope = float(covariance / _variance(x, weight)) if np.ptp(x) else 0.0
-    intercept = float(y_mean - slope * x_mean)
+    floor = float(y.min()) / 2
+    expected = y
+    for _ in range(LINE_PASSES):
+        weight = np.abs(events.weight) / expected
+        x_mean, y_mean = np.average(x, weights=weight), np.average(y, weights=weight)
+        covariance = np.average((x - x_mean) * (y - y_mean), weights=weight)
+        slope = float(covariance / _variance(x, weight)) if np.ptp(x) else 0.0
+        intercept = float(y_mean - slope * x_mean)
+        expected = np.maximum(intercept + slope * x, 2 * floor)
     line = ["add", ["number", intercept], ["mul", ["number", slope], ["column", column]]]
-    return ["max", line, ["number", float(y.min()) / 2]]
+    return ["max", line, ["number", floor]]
 
 
 def _variance(values: np.ndarray, weight: np.ndarray) -> float:

@@ -42,9 +42,10 @@ class Fit:
     """Extras for the record, as JSON."""
 
 
-def thinned(sample: Sample, most: int, seed: int) -> Sample:
-    """At most this many events, drawn at random, as a file may be sorted."""
-    if len(sample) <= most:
+def thinned(sample: Sample, most: int, seed: int, among: np.ndarray | None = None) -> Sample:
+    """At most this many events, or of those in a mask, drawn at random as a file may be sorted."""
+    if among is None and len(sample) <= most:
         return sample
-    rows = np.random.default_rng(seed).choice(len(sample), most, replace=False)
-    return sample.take(np.sort(rows))
+    rows = np.arange(len(sample)) if among is None else np.flatnonzero(among)
+    drawn = np.random.default_rng(seed).choice(rows, min(most, len(rows)), replace=False)
+    return sample.take(np.sort(drawn))

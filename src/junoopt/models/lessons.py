@@ -75,8 +75,6 @@ def _regression(job: Job, wanted: np.ndarray, weight: np.ndarray, first: Estimat
 def _rmse(sample: Sample, start: np.ndarray, slope: np.ndarray) -> Callable[[np.ndarray], float]:
     is_known = np.isfinite(start)
     share = np.where(is_known, sample.weight, 0)
-    if not share.sum() > 0:
-        raise InputError("model.relative_to: the column is missing in the validation events")
     share /= share.sum()
     start, slope = np.where(is_known, [start - sample.target, slope], 0)
     return lambda score: float(np.sqrt(max((share * (start + slope * score) ** 2).sum(), 0)))

@@ -13,11 +13,11 @@ import numpy as np
 from junoopt.runtime.expressions import Node
 
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
-MOST_TERMS = 40
-LEADING_RAMPS = 12
+MOST_TERMS = 64
+LEADING_RAMPS = 8
 """Products pair one of the first ramps chosen with any other."""
-LEAST_GAIN = 10
-"""The fall in χ² that admits a term. Noise alone seldom gives this among a few hundred."""
+LEAST_GAIN = 4
+"""The fall in χ² that admits a term. It is low, as `shortened` has the last word."""
 MOST_AT_ONCE = 600
 BLOCK_ROWS = 16_384
 
@@ -106,11 +106,38 @@ def select(
     return chosen
 
 
-def solve(terms: list[Term], columns: Columns, wanted: np.ndarray, weight: np.ndarray) -> Sum:
-    """Weighted least squares."""
+def solve(terms: list[Term], columns: Columns, wanted: np.ndarray, weight: np.ndarray) -> list[Sum]:
+    """Weighted least-squares fits of no term, of the first, of the first two, and so on."""
     means, covariance = _covariance(terms, columns, wanted, weight, np.float64)
-    coefficients = np.linalg.lstsq(covariance[:-1, :-1], covariance[:-1, -1], rcond=1e-9)[0]
-    return Sum(terms, float(means[-1] - coefficients @ means[:-1]), coefficients)
+    steadied = covariance + 1e-10 * np.eye(len(covariance))
+    sums = []
+    for size in range(len(terms) + 1):
+        coefficients = np.linalg.solve(steadied[:size, :size], steadied[:size, -1])
+        constant = float(means[-1] - coefficients @ means[:size])
+        sums.append(Sum(terms[:size], constant, coefficients))
+    return sums
+
+
+def shortened(sums: list[Sum], columns: Columns, wanted: np.ndarray, weight: np.ndarray) -> Sum:
+    """The shortest sum within one standard error of the best, on events that were not fitted."""
+    terms = sums[-1].terms
+    coefficients = np.zeros((len(sums), len(terms) + 1))
+    for row, each in zip(coefficients, sums, strict=True):
+        row[: len(each.terms)], row[-1] = each.coefficients, each.constant
+    fitted = coefficients @ _table(terms, columns, len(terms) + 1, np.float64)
+    losses = weight * (fitted - wanted) ** 2
+    excess = losses - losses[losses.sum(axis=1).argmin()]
+    return sums[np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / len(wanted) ** 0.5)]
+
+
+def _table(terms: list[Term], columns: Columns, rows: int, precision: type) -> np.ndarray:
+    """A row of values for each term, then rows of ones."""
+    ramps = {ramp: ramp.values(columns) for ramp in {ramp for term in terms for ramp in term}}
+    table: np.ndarray = np.ones((rows, len(next(iter(columns.values())))), precision)
+    for row, term in zip(table, terms, strict=False):
+        for ramp in term:
+            row *= ramps[ramp]
+    return table
 
 
 def _covariance(
@@ -125,12 +152,8 @@ def _covariance(
     moments = np.zeros((len(terms) + 2,) * 2)
     for start in range(0, len(wanted), BLOCK_ROWS):
         rows = slice(start, start + BLOCK_ROWS)
-        block: np.ndarray = np.ones((len(terms) + 2, len(wanted[rows])), precision)
         some = {name: column[rows] for name, column in columns.items()}
-        ramps = {ramp: ramp.values(some) for ramp in {ramp for term in terms for ramp in term}}
-        for row, term in zip(block, terms, strict=False):
-            for ramp in term:
-                row *= ramps[ramp]
+        block = _table(terms, some, len(terms) + 2, precision)
         block[-2] = wanted[rows]
         block *= root[rows].astype(precision)
         moments += block @ block.T
