@@ -1,0 +1,94 @@
+"""The feature cache: a folder of tables, each named by a hash of all that went into it."""
+
+import json
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import xxhash
+
+from junoopt.data.cached_table import DESCRIPTION, CachedTable
+from junoopt.files.atomic import whole_or_nothing
+from junoopt.files.errors import reading
+
+SETTLED_NS = 2 * 10**9
+"""File systems' clocks are coarse: a younger file can change again with no change of its times."""
+
+
+class Entry(NamedTuple):
+    description: str
+    events: int
+    bytes: int
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def digest(self, path: Path) -> str:
+        """A hash of the file's content, remembered for as long as the file is left alone."""
+        with reading(path):
+            now, status = time.time_ns(), path.stat()
+        key = [
+            "digest",
+            str(path.resolve()),
+            status.st_size,
+            status.st_mtime_ns,
+            status.st_ctime_ns,
+        ]
+        digest = self.recall(key)
+        if digest is None:
+            digest = _hash_content(path)
+            if now - status.st_ctime_ns > SETTLED_NS:
+                self.remember(key, digest)
+        return digest
+
+    def recall(self, key: Any) -> Any:
+        """What was remembered under this key, or None. Keys and values are JSON."""
+        with suppress(FileNotFoundError, json.JSONDecodeError):
+            return json.loads(self._note(key).read_text())
+        return None
+
+    def remember(self, key: Any, value: Any) -> None:
+        note = self._note(key)
+        note.parent.mkdir(parents=True, exist_ok=True)
+        with whole_or_nothing(note) as draft:
+            draft.write_text(json.dumps(value))
+
+    def table(
+        self, key: Any, description: str, columns: tuple[str, ...], dtype: str
+    ) -> CachedTable:
+        folder = self.folder / "tables" / hash_json([key, columns, dtype])
+        return CachedTable(folder, description, columns, dtype)
+
+    def entries(self) -> list[Entry]:
+        """The tables, whole or partly filled, in order of their descriptions."""
+        entries = []
+        for label in self.folder.glob(f"tables/*/{DESCRIPTION}"):
+            with suppress(FileNotFoundError):  # another process is merging or clearing it
+                table = CachedTable.open(label.parent)
+                size = sum(file.stat().st_size for file in label.parent.rglob("*"))
+                entries.append(Entry(table.description, table.events(), size))
+        return sorted(entries)
+
+    def clear(self) -> None:
+        for part in ("notes", "tables"):
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self.folder / part)
+
+    def _note(self, key: Any) -> Path:
+        return self.folder / "notes" / hash_json(key)
+
+
+def hash_json(value: Any) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
+def _hash_content(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with reading(path), path.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()

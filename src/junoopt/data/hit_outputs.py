@@ -1,0 +1,76 @@
+"""The work of the commands `simulate` and `features`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from junoopt.data.hit_features import feature_chunks
+from junoopt.data.hit_settings import HitSettings
+from junoopt.data.tasks import Progress, in_threads
+from junoopt.errors import InputError
+from junoopt.files.paths import expand
+from junoopt.files.writers import write_table
+from junoopt.juno.geometry import builtin_geometry
+from junoopt.juno.hitfiles.layouts import Layout
+from junoopt.juno.hitfiles.stored import Origin
+from junoopt.juno.samples import EventSample
+from junoopt.spec.data import Electronics
+
+FILE_SAMPLE = "file"
+"""Not a study's own sample, so that a written file can test a model trained on the simulation."""
+BASKET_EVENTS = 64
+
+
+def write_simulation(
+    path: Path, events: int, sample: EventSample, electronics: Electronics, progress: Progress
+) -> None:
+    from junoopt.juno.hitfiles.writer import write_hit_file
+
+    if path.suffix.lower() != ".root":
+        raise InputError(f"{path}: the name should end in .root.")
+
+    def chunks() -> Iterator[dict[str, Any]]:
+        starts = range(0, events, BASKET_EVENTS)
+        tasks = ((sample, electronics, at, min(at + BASKET_EVENTS, events)) for at in starts)
+        for chunk in in_threads()(_simulate_branches, tasks):
+            yield chunk
+            progress(int(chunk["evtID"][-1]) + 1, events)
+
+    origin = Origin(sample.seed, sample.energy or 0.0, "tts" in electronics, "dn" in electronics)
+    write_hit_file(path, chunks(), origin, builtin_geometry())
+
+
+def _simulate_branches(
+    sample: EventSample, electronics: Electronics, start: int, stop: int
+) -> dict[str, Any]:
+    from junoopt.juno.electronics import add_electronics
+    from junoopt.juno.hitfiles.writer import to_branches
+    from junoopt.juno.simulation import simulate
+
+    geometry = builtin_geometry()
+    hits, truth = simulate(sample, start, stop)
+    hits = add_electronics(hits, len(geometry.ids), electronics, sample, start)
+    return to_branches(hits, truth, geometry, start)
+
+
+def write_features(
+    output: Path,
+    hits: list[str],
+    settings: HitSettings,
+    geometry: str | None,
+    truth: list[str],
+    layout: Layout,
+    progress: Progress,
+) -> tuple[int, Counter[str]]:
+    """The number of events, and the counts of what was left out."""
+    locations, truths = expand(hits, Path()), expand(truth, Path())
+    for source in [*locations, *truths, *expand([geometry] if geometry else [], Path())]:
+        if output.exists() and output.samefile(source.path):
+            raise InputError(f"{output}: is also an input. Give the output another name.")
+    counts: Counter[str] = Counter()
+    chunks = feature_chunks(
+        locations, settings, in_threads(),
+        geometry=geometry, truth=truths, layout=layout, counts=counts, progress=progress,
+    )  # fmt: skip
+    return write_table(output, chunks), counts

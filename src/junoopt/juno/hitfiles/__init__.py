@@ -1,0 +1,1 @@
+"""Hit, truth and PMT position files: their layouts, reading and writing."""
