@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import junoopt
-from junoopt.cli import hits, models, results, studies, workspaces
+from junoopt.cli import models, results, studies, workspaces
 from junoopt.errors import InputError, StudyError
 from junoopt.progress import say
 
@@ -23,11 +23,10 @@ for name, command in {
     "run": studies.run,
     "list": results.list_studies,
     "show": results.show,
+    "report": figures.report,
     "ui": workspaces.ui,
     "predict": models.predict,
     "export": models.export,
-    "simulate": hits.simulate,
-    "features": hits.features,
     "cache": workspaces.cache,
     "schema": workspaces.schema,
 }.items():

@@ -1,0 +1,1 @@
+"""Figures and the HTML page, from plain dicts and arrays. The only home of Matplotlib."""

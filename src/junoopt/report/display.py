@@ -1,0 +1,85 @@
+"""From a hit file to its event display."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from junoopt.errors import InputError
+from junoopt.files.atomic import whole_or_nothing
+from junoopt.juno.hitfiles.reader import HitFile
+from junoopt.juno.hits import Hits
+from junoopt.report import canvas
+from junoopt.report.event import event_display
+
+FORMATS = ("png", "pdf", "svg")
+DPI = 150
+EVENTS_AVERAGED = 300
+SHELLS = 5
+
+
+def write_display(
+    file: HitFile, index: int, output: Path, window_ns: float, percentiles: Sequence[float]
+) -> None:
+    kind = output.suffix.lower().lstrip(".")
+    if kind not in FORMATS:
+        raise InputError(f"{output}: should end in .png, .pdf or .svg.")
+    if not window_ns > 0:
+        raise InputError(f"--window {window_ns:g}: should be more than 0.")
+    for percent in percentiles:
+        if not 0 <= percent <= 100:
+            raise InputError(f"--percentile {percent:g}: should be from 0 to 100.")
+    event = file.event(index)
+    pmts, charge, time = fired_pmts(event.hits, 0)
+    if not len(pmts):
+        raise InputError(f"{file.location}: event {index} has no hit on a large PMT.")
+    title = f"{canvas.shortened(file.location.path.name, 40)}, event {index}: "
+    title += f"{charge.sum():,.0f} p.e. on {len(pmts):,} PMTs"
+    truth = {name: value for name, value in event.truth.items() if np.isfinite(value)}
+    if "true_energy" in truth:
+        title += f"; true energy {truth['true_energy']:.3f} MeV"
+    vertex = None
+    if truth.get("true_r"):
+        title += f"; true radius {truth['true_r']:.2f} m"
+        vertex = np.array([truth.get(f"true_{axis}", np.nan) for axis in "xyz"])
+    shown = file.geometry.positions[pmts], charge, time, vertex
+    with whole_or_nothing(output) as draft:
+        draw = partial(event_display, title, *shown, window_ns, percentiles, _shells(file))
+        draft.write_bytes(canvas.Drawing("event", title, draw).render([kind], DPI)[kind])
+
+
+def fired_pmts(hits: Hits, event: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Their rows in the geometry, summed charges, and first-hit times from the earliest."""
+    rows = slice(*hits.offsets[event : event + 2])
+    pmt = hits.pmt[rows]
+    charge = np.bincount(pmt, hits.charge[rows])
+    first = np.full(len(charge), np.inf, hits.time.dtype)
+    np.minimum.at(first, pmt, hits.time[rows])
+    fired = np.flatnonzero(np.isfinite(first))
+    return fired, charge[fired], first[fired] - first.min(initial=np.inf)
+
+
+def _shells(file: HitFile) -> dict[str, list[np.ndarray]]:
+    """The first events' first-hit times, by true radius or else that of the centre of charge."""
+    part = file.part(0, min(EVENTS_AVERAGED, len(file.events)))
+    true_radii = part.events.truth.get("true_r")
+    has_truth = true_radii is not None and np.isfinite(true_radii).any()
+    events = []
+    for start, hits, _ in part.chunks():
+        for event in range(hits.events):
+            pmts, charge, time = fired_pmts(hits, event)
+            if charge.sum() > 0:
+                centre = charge @ file.geometry.positions[pmts] / charge.sum()
+                radius = true_radii[start + event] if has_truth else np.linalg.norm(centre)
+                events.append((float(radius), time))
+    events = [(radius, time) for radius, time in events if np.isfinite(radius)]
+    outermost = np.floor(max((radius for radius, _ in events), default=0)) + 1
+    edges = np.unique(np.linspace(0, outermost, SHELLS + 1).round())
+    name = "" if has_truth else "R_cc "
+    shells = {
+        f"{name}{low:g}–{high:g} m": [time for radius, time in events if low <= radius < high]
+        for low, high in pairwise(edges)
+    }
+    return {label: times for label, times in shells.items() if times}

@@ -1,0 +1,91 @@
+"""A study as one self-contained HTML page, which opens with the answer."""
+
+import base64
+import json
+import shlex
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+
+from junoopt.errors import without_password
+from junoopt.report.words import NAMES, score_label, target_label, unit_of
+from junoopt.spec.plan import label
+
+MOST_ROWS = 100
+OVERTRAINED_BELOW = 0.01
+"""A Kolmogorov-Smirnov probability."""
+TEST_SCORES = {
+    "regression": ("mae", "rmse", "mape", "a_tilde"),
+    "classification": ("auc", "logloss", "efficiency_0.1", "significance"),
+}
+Json = dict[str, Any]
+Pictures = list[tuple[str, bytes]]
+"""Captions and PNG files."""
+
+
+def render_page(
+    summary: Json, trial: Json | None, of_study: Pictures, of_trial: Pictures, workspace: str
+) -> str:
+    """`summary` has `conditions` even without `compare`; `trial` is the shown one's trial.json."""
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "digits": _digits,
+        "label": label,
+        "literal": json.dumps,
+        "shell": shlex.quote,
+        "base64": lambda content: base64.b64encode(content).decode(),
+        "count": "{:,}".format,
+    }
+    settings, objective = summary["settings"], summary["objective"]
+    conditions = [_with_rows(summary, condition) for condition in summary["conditions"]]
+    tests = dict.fromkeys([*TEST_SCORES[summary["task"]], objective])
+    template = files(__package__).joinpath("page.html.jinja").read_text(encoding="utf-8")
+    return environment.from_string(template).render(
+        study=summary,
+        conditions=conditions,
+        champion=next(condition for condition in conditions if condition["is_champion"]),
+        objective=objective,
+        objective_name=NAMES[objective],
+        unit=f" {unit_of(objective, settings)}".rstrip(),
+        labels={name: score_label(name, settings) for name in NAMES},
+        tests=[n for n in tests if any(t["test"].get(n) is not None for t in summary["trials"])],
+        target=target_label(trial["settings"] if trial else settings),
+        trial=trial,
+        settings=without_password(json.dumps(settings, indent=2, ensure_ascii=False)),
+        of_study=of_study,
+        of_trial=of_trial,
+        workspace=workspace,
+        most_rows=MOST_ROWS,
+        overtrained_below=OVERTRAINED_BELOW,
+    )
+
+
+def _with_rows(summary: Json, condition: Json) -> Json:
+    """Adds its `trials`, the table's `rows`, the best's `rivals` from the nearest, and `errors`."""
+    trials = [trial for trial in summary["trials"] if trial["condition"] == condition["alias"]]
+    prefix = f"{label(condition['values'])} "
+    trials = [trial | {"short": trial["name"].removeprefix(prefix)} for trial in trials]
+    best = condition["best"] and next(
+        trial for trial in trials if trial["number"] == condition["best"]["number"]
+    )
+    ranked = sorted(trials, key=lambda trial: (trial["distance"] is None, trial["distance"] or 0))
+    rows = trials if len(trials) <= MOST_ROWS else ranked[:MOST_ROWS]
+    everything = next((trial for trial in trials if trial["short"] == "all features"), None)
+    if "steps" in condition:
+        numbers = {step["trial"] for step in condition["steps"]}
+        rows = [trial for trial in trials if trial["number"] in numbers or trial is everything]
+    return condition | {
+        "best": best,
+        "trials": trials,
+        "rows": rows,
+        "all_features": everything,
+        "rivals": [t for t in ranked if t is not best and t["distance"] is not None],
+        "errors": list(dict.fromkeys(trial["error"] for trial in trials if trial["error"])),
+    }
+
+
+def _digits(value: float | None, digits: int = 4) -> str:
+    return "" if value is None else f"{value:#.{digits}g}".rstrip(".").replace("-", "−")
