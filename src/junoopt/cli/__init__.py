@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import junoopt
-from junoopt.cli import models, results, studies, workspaces
+from junoopt.cli import figures, models, results, studies, workspaces
 from junoopt.errors import InputError, StudyError
 from junoopt.progress import say
 
@@ -27,6 +27,7 @@ for name, command in {
     "ui": workspaces.ui,
     "predict": models.predict,
     "export": models.export,
+    "display": figures.display,
     "cache": workspaces.cache,
     "schema": workspaces.schema,
 }.items():
