@@ -57,9 +57,11 @@ class OptunaSearch(Searcher):
 
     def _ask_optuna(self, fixed: dict[str, Any] | None) -> optuna.Trial:
         if fixed:
-            is_listed = {path: isinstance(self.plan.dimensions[path], list) for path in fixed}
             self._study.enqueue_trial(
-                {path: _text(value) if is_listed[path] else value for path, value in fixed.items()}
+                {
+                    path: _text(fixed[path]) if isinstance(dimension, list) else fixed[path]
+                    for path, dimension in self.plan.dimensions.items()
+                }
             )
         return self._study.ask(self._distributions)
 

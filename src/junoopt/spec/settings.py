@@ -46,6 +46,14 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
 
 def with_overrides(given: Settings, overrides: Mapping[str, Any], file: Path) -> Settings:
     """Set values from outside the file. Their paths are relative to the current folder."""
+    given = deepcopy(given)
+    search = given.get("search")
+    # The search would overrule a value for a key that it varies. A compared key's own value
+    # names the champion, so that one stays.
+    if isinstance(search, dict) and isinstance(search.get("space"), dict):
+        search["space"] = {
+            key: item for key, item in search["space"].items() if key not in overrides
+        }
     moved = {}
     for path, value in overrides.items():
         is_path = path.removeprefix("data.") in PATH_KEYS

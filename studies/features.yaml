@@ -1,0 +1,16 @@
+# yaml-language-server: $schema=study.schema.json
+# Which of the 78 features are needed? Adds the most useful one at a time, and stops once
+# all 78 together do hardly better. The registered model uses only those selected.
+name: features
+# start_from: window        # to take the window that won, once that study has run
+data:
+  source: simulation        # junoopt's own, not JUNO's official one
+  train_events: 100000
+  validation_events: 30000
+  test_events: 10000
+features: paper
+search:
+  method: greedy
+  epsilon: 0.0002           # MeV of validation RMSE
+  screen: true              # a cheap screen picks the few candidates to refit at each step
+objective: rmse

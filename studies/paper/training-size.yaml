@@ -1,0 +1,18 @@
+# yaml-language-server: $schema=../study.schema.json
+# The training-size scan, with the recipe and sizes of arXiv:2106.02907.
+# The events are from junoopt's own simulation, not JUNO's official one.
+name: paper-training-size
+data:
+  source: simulation
+  validation_events: 150000
+  test_events: 10000
+features: paper
+model:
+  relative_to: null         # the plain target
+  max_depth: 9
+  learning_rate: 0.08
+  n_estimators: 3000
+  early_stopping_rounds: 5
+search:
+  space:
+    data.train_events: [100000, 1000000, 5000000]

@@ -1,0 +1,103 @@
+"""Each search against a known score, with results arriving in any order and resumes at any point."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from junoopt.records import Trial
+from junoopt.search.base import Screening
+from junoopt.search.greedy import GreedySearch
+from junoopt.search.sampled import GridSearch, SampledSearch
+from junoopt.spec.plan import Plan
+
+GAINS = {"n": 0.5, "a": 0.3, "b": 0.1, "c": 0.05, "d": 0.001, "e": 0.0005, "f": 0, "g": 0}
+SPACE = {
+    "model.gamma": {"low": 0, "high": 10},
+    "model.max_depth": {"low": 1, "high": 9},
+    "model.ranges": [None, {"nHits": [0, 5000]}],
+}
+
+
+def loss(proposal):
+    if proposal.params:
+        return (proposal.params["model.gamma"] - 3) ** 2
+    return 1 - sum(GAINS[name] for name in proposal.features or GAINS)
+
+
+def drive(make, workers=1, seed=0, kill_chance=0.0):
+    chance, ended, running = random.Random(seed), [], []
+    searcher = make([])
+    while True:
+        while len(running) < workers and searcher.unasked and (work := searcher.ask()):
+            running.append(work)
+        if not running:
+            return searcher, ended
+        work = running.pop(chance.randrange(len(running)))
+        if isinstance(work, Screening):
+            best = sorted(work.candidates, key=GAINS.get, reverse=True)[: work.keep]
+            searcher.tell_screened(work.selected, best)
+        else:
+            trial = Trial(len(ended), work.key, work.name, {}, work.params, work.features)
+            trial.state, trial.validation = "complete", {"rmse": loss(work)}
+            trial.lowest_loss, trial.notes = loss(work), [work.bar]
+            searcher.tell(trial)
+            ended.append(trial)
+        if chance.random() < kill_chance:
+            searcher, running = make(list(ended)), []
+
+
+def plan(**search):
+    return Plan({"search": search}, Path("study.yaml"))
+
+
+def greedy(epsilon=0.002, screen=True, first=None):
+    return lambda ended: GreedySearch(list(GAINS), first, "rmse", epsilon, screen, ended)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("method", ["grid", "random", "greedy", "exhaustive"])
+def test_workers_and_resumes_change_nothing(method, seed):
+    make = {
+        "grid": lambda ended: GridSearch(plan(space={"model.gamma": list(range(12))}), ended),
+        "random": lambda ended: SampledSearch(plan(method="random", trials=20, space=SPACE), ended),
+        "greedy": greedy(),
+        "exhaustive": greedy(screen=False),
+    }[method]
+
+    def done(*disturbance):
+        return sorted((t.key, str(t.params), t.notes) for t in drive(make, *disturbance)[1])
+
+    assert done(3, seed, 0.3) == done()
+
+
+def test_tpe_homes_in_and_never_repeats_itself_on_resume():
+    study = plan(method="tpe", trials=40, space=SPACE)
+    _, ended = drive(lambda ended: SampledSearch(study, ended), 2, 0, 0.3)
+    gammas = [trial.params["model.gamma"] for trial in ended]
+    assert len(set(gammas)) == 40
+    assert sum(abs(gamma - 3) < 1.5 for gamma in gammas[20:]) > 10  # by chance, 6
+
+
+def test_a_time_budget_counts_earlier_runs():
+    study = plan(method="random", minutes=1, space=SPACE)
+    _, (trial,) = drive(lambda e: SampledSearch(plan(method="random", trials=1, space=SPACE), e))
+    trial.search_seconds = 59
+    assert SampledSearch(study, [trial]).ask() is not None
+    trial.search_seconds = 60
+    assert SampledSearch(study, [trial]).ask() is None
+
+
+@pytest.mark.parametrize(
+    ("options", "selected", "trials"),
+    [
+        ({}, "nabc", 1 + 4 * 4),
+        ({"screen": False}, "nabc", 1 + 8 + 7 + 6 + 5),
+        ({"epsilon": 0.06}, "nab", 1 + 3 * 4),
+        ({"first": "c"}, "cnab", 1 + 1 + 3 * 4),
+        ({"epsilon": -1}, "nabcdefg", 1 + 5 * 4 + 3 + 2 + 1),
+    ],
+)
+def test_greedy_adds_the_best_until_within_epsilon(options, selected, trials):
+    searcher, ended = drive(greedy(**options))
+    assert ("".join(searcher.selected), len(ended)) == (selected, trials)

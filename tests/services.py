@@ -1,0 +1,103 @@
+"""The services of docker/compose.yaml as plain processes, with that file's commands and settings."""
+
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psutil
+from support import wait_until
+
+from junoopt.spec.reading import read_mapping
+
+DOCKER = Path(__file__).resolve().parents[1] / "docker"
+SECRETS = ("POSTGRES_PASSWORD", "MLFLOW_PASSWORD", "MLFLOW_SECRET_KEY", "RAY_AUTH_TOKEN")
+
+
+def postgres_programs():
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    return found and Path(found).resolve().parent
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def kill_tree(process):
+    with suppress(psutil.NoSuchProcess):
+        for member in [process, *process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+    process.wait()
+
+
+class Team(ExitStack):
+    """Needs a network of its own: it uses the compose file's ports."""
+
+    def __init__(self):
+        super().__init__()
+        self.secrets = {name: secrets.token_hex(16) for name in SECRETS}
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(dir="/tmp")))
+        self.folder.chmod(0o755)
+        self._services = read_mapping(DOCKER / "compose.yaml")["services"]
+
+    def environment(self, service):
+        given = self._services[service]["environment"]
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        own = {
+            "ARTIFACTS": str(self.folder / "artifacts"),
+            "PATH": path,
+            "RAY_TMPDIR": str(self.folder),
+        }
+        return {key: self._filled(value) for key, value in given.items()} | own
+
+    def start(self, service, *options, port=None, env=None):
+        command = [self._filled(word) for word in self._services[service]["command"]]
+        process = self._spawn(
+            [DOCKER / "service", *command, *options],
+            env=os.environ | self.environment(service) | (env or {}),
+        )
+        wait_until(lambda: not port or answers(port) or process.poll() is not None, service)
+        assert process.poll() is None, (self.folder / "log").read_text()
+        return process
+
+    def start_postgres(self):
+        programs, home = postgres_programs(), self.folder / "postgres"
+        settings = self.environment("postgres")
+        user, password = settings["POSTGRES_USER"], settings["POSTGRES_PASSWORD"]
+        home.mkdir()
+        (home / "password").write_text(password)
+        shutil.chown(home, "nobody")
+        options = {"user": "nobody", "cwd": home}  # it refuses to run as root
+        login = ["-U", user, "-A", "scram-sha-256", "--pwfile", "password", "--no-sync"]
+        subprocess.run([programs / "initdb", "data", *login], check=True, **options)
+        self._spawn([programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-k", ""], **options)
+        where = ["-h", "127.0.0.1", "-U", user, "-d", "postgres"]
+        wait_until(lambda: not subprocess.call([programs / "pg_isready", *where]), "PostgreSQL")
+        subprocess.run(
+            [programs / "psql", *where, "-f", DOCKER / "databases.sql"],
+            env=os.environ | {"PGPASSWORD": password},
+            check=True,
+        )
+
+    def _spawn(self, command, cwd=None, **options):
+        log = self.enter_context((self.folder / "log").open("a"))
+        process = psutil.Popen(command, stdout=log, stderr=log, cwd=cwd or self.folder, **options)
+        self.callback(kill_tree, process)
+        return process
+
+    def _filled(self, text):
+        def variable(match):
+            return self.secrets.get(match[1], match[2])
+
+        text = re.sub(r"\$\{(\w+):[-?]([^}]*)\}", variable, text)
+        return re.sub(r"\b(postgres|mlflow|ray-head)(?=:\d)", "127.0.0.1", text)
