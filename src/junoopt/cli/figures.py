@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from junoopt.cli.hits import GeometryOption, LayoutOption, TruthOption
 from junoopt.cli.options import NameArgument, WorkspaceOption
+from junoopt.errors import InputError
 
 PERCENTILES = [2.0, 20.0, 35.0, 75.0]
 
@@ -36,9 +38,9 @@ def display(
         Path, typer.Option("--output", "-o", help="A .png, .pdf or .svg file.", metavar="FILE")
     ],
     event: Annotated[int, typer.Option(help="Its place in the file, from 0.", metavar="I")] = 0,
-    geometry: Annotated[
-        str | None, typer.Option(help="PMT positions, if the file stores none.", metavar="G")
-    ] = None,
+    geometry: GeometryOption = None,
+    truth: TruthOption = None,
+    layout: LayoutOption = None,
     window: Annotated[float, typer.Option(help="The features' window.", metavar="NS")] = 500,
     percentile: Annotated[
         list[float], typer.Option(help="A percentile to mark; may be repeated.", metavar="P")
@@ -46,12 +48,15 @@ def display(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Draw one event on a map of the sphere, with its first-hit curves."""
+    from junoopt.data.hit_features import open_hit_files
+    from junoopt.data.hit_settings import HitSettings
     from junoopt.files.paths import expand
-    from junoopt.juno.hitfiles.positions import read_geometry
-    from junoopt.juno.hitfiles.reader import open_hit_file
     from junoopt.report.display import write_display
+    from junoopt.spec.layout import parse_layout
 
-    positions = read_geometry(expand([geometry], Path())[0]) if geometry else None
-    file = open_hit_file(expand([hits], Path())[0], positions)
+    locations, truths = expand([hits], Path()), expand(truth or [], Path())
+    if locations[1:]:
+        raise InputError(f"{hits}: matches {len(locations)} files. Name one.")
+    (file,) = open_hit_files(locations, HitSettings(), geometry, truths, parse_layout(layout))
     write_display(file, event, output, window, percentile)
     print(f"Wrote {output}.")

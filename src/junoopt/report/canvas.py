@@ -87,11 +87,11 @@ def round_ticks(most: int, whole: bool = False) -> MaxNLocator:
     return MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2)
 
 
-def colour_bar(figure: Figure, colours: Any, box: Sequence[float], label: str) -> None:
-    bar = figure.colorbar(colours, cax=place(figure, box), format="{x:g}")
+def colour_bar(figure: Figure, colours: Any, box: Sequence[float], label: str, extend: str = "neither") -> None:
+    bar = figure.colorbar(colours, cax=place(figure, box), format="{x:g}", extend=extend)
     bar.ax.yaxis.set_minor_locator(NullLocator())
     bar.set_label(label)
-    bar.ax.yaxis.set_label_coords(1 + 0.55 / box[2], 0.5)
+    bar.ax.yaxis.set_label_coords(1 + 0.48 / box[2], 0.5)
 
 
 def single(x_label: str, y_label: str, height: float = 3.6) -> tuple[Figure, Axes]:

@@ -76,7 +76,7 @@ def _shells(file: HitFile) -> dict[str, list[np.ndarray]]:
                 events.append((float(radius), time))
     events = [(radius, time) for radius, time in events if np.isfinite(radius)]
     outermost = np.floor(max((radius for radius, _ in events), default=0)) + 1
-    edges = np.unique(np.linspace(0, outermost, SHELLS + 1).round())
+    edges = np.unique((outermost * np.linspace(0, 1, SHELLS + 1) ** 0.5).round())  # few are central
     name = "" if has_truth else "R_cc "
     shells = {
         f"{name}{low:g}–{high:g} m": [time for radius, time in events if low <= radius < high]

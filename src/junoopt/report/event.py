@@ -31,15 +31,15 @@ def event_display(
     inside = time[time < window_ns]
     brightest = max(np.quantile(charge, 0.99), charge.min() + 1)
     maps = {
-        "Charge [p.e.]": (charge, Normalize(charge.min(), brightest), "viridis_r", 1),
-        TIME_LABEL: (time, Normalize(*np.quantile(inside, [0.05, 0.95])), "plasma", -1),
+        "Charge [p.e.]": (charge, Normalize(charge.min(), brightest), "viridis_r", 1, "max"),
+        TIME_LABEL: (time, Normalize(*np.quantile(inside, [0.05, 0.95])), "plasma", -1, "both"),
     }
-    for column, (label, (values, scale, colours, order)) in enumerate(maps.items()):
+    for column, (label, (values, scale, colours, order, ends)) in enumerate(maps.items()):
         axes = canvas.place(figure, (0.2 + 5.4 * column, 3.75, 4.3, 2.3), frameon=False)
         on_top = np.argsort(order * values)
         style = {"c": values[on_top], "norm": scale, "cmap": colours}
         dots = _plot_sphere(axes, positions[on_top], vertex, style)
-        canvas.colour_bar(figure, dots, (4.65 + 5.4 * column, 3.85, 0.12, 2.1), label)
+        canvas.colour_bar(figure, dots, (4.65 + 5.4 * column, 3.85, 0.12, 2.1), label, ends)
     note = "Hammer projection, with +z at the top and +x in the middle."
     note += "" if vertex is None else " The cross is the direction of the true vertex."
     figure.text(0.02, 0.535, note, size=SMALL, color=GREY)
@@ -50,12 +50,11 @@ def event_display(
     cumulative.set_title("This event, within the window")
     cumulative.plot(*_cumulative([inside]), color=BLUE)
     for percent, value in zip(percentiles, np.percentile(inside, percentiles), strict=True):
-        cumulative.plot([0, value, value], [percent, percent, 0], ":", color=GREY, linewidth=0.8)
         cumulative.plot(value, percent, "o", color=RED)
         cumulative.annotate(
             f"ht_{percent:g}p = {value:.0f} ns",
             (value, percent),
-            (7, 0),
+            (8, 0),
             textcoords="offset points",
             size=SMALL,
             va="center",
@@ -68,7 +67,7 @@ def event_display(
     if shells:
         radii.legend(loc="lower right", title="Radius (events)", handlelength=1.6, borderaxespad=0)
     for axes in (cumulative, radii):
-        axes.set(xlim=(0, max(1, min(window_ns, time.max()))), ylim=(0, 102))
+        axes.set(xlim=(0, max(1, min(window_ns, time.max()))), ylim=(-3, 103))
     return figure
 
 
@@ -101,9 +100,9 @@ def _plot_sphere(
 
 def _plot_histogram(axes: Axes, time: np.ndarray, window_ns: float) -> None:
     end = max(1, min(time.max(), 3 * window_ns))
-    counts, edges = np.histogram(time, 100, (0, end))
+    counts, edges = np.histogram(time, canvas.round_ticks(150).tick_values(0, end))
     axes.stairs(counts, edges, fill=True, color=BLUE)
-    axes.set(xlim=(0, end), ylabel=f"PMTs in {edges[1]:.3g} ns")
+    axes.set(xlim=(0, end), ylabel=f"PMTs in {edges[1]:g} ns")
     axes.set_title("This event, from its earliest hit")
     if window_ns < end:
         axes.axvline(window_ns, color=RED, linewidth=0.8, label=f"Window: {window_ns:g} ns")
