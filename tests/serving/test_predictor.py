@@ -13,8 +13,11 @@ from junoopt.runtime.predictor import Predictor
 @pytest.mark.parametrize("name", ["plain", "classifier", "relative", "ranges", "lists"])
 def test_a_stored_model_gives_its_formula_in_any_blocks(models, table, name, monkeypatch):
     monkeypatch.setattr(predictor_module, "BLOCK_ROWS", 77)
+    monkeypatch.setattr(predictor_module, "FEWEST_ROWS_FOR_A_THREAD", 10)
     predictor = Predictor.load(models[name].folder)
-    np.testing.assert_allclose(predictor.predict(table), models[name].expected, rtol=1e-14)
+    np.testing.assert_allclose(
+        predictor.predict(table, threads=3), models[name].expected, rtol=1e-14
+    )
     assert predictor.predict(table.head(0)).shape == (0,)
 
 

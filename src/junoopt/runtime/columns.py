@@ -1,11 +1,14 @@
 """From the tables that callers hold to the columns that expressions read."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from .expressions import Column, Jagged, matching_names
+
+KIND_WORDS = {"number": "one number", "text": "text", "jagged": "a list of numbers"}
 
 
 class ModelError(ValueError):
@@ -14,13 +17,18 @@ class ModelError(ValueError):
 
 def match_columns(needed: Iterable[str], present: Iterable[Any]) -> dict[str, str]:
     """For each needed name, the table's own spelling of it."""
-    names = [name for name in present if isinstance(name, str)]
-    matches = {name: matching_names(name, names) for name in needed}
+    alike: dict[str, list[str]] = defaultdict(list)
+    for name in present:
+        if isinstance(name, str):
+            alike[name.lower()].append(name)
+    matches = {name: matching_names(name, alike[name.lower()]) for name in needed}
     if missing := [name for name, found in matches.items() if not found]:
-        raise ModelError(f"lacks columns that the model needs: {', '.join(missing)}.")
+        raise ModelError(f"the table lacks columns that the model needs: {', '.join(missing)}.")
     for name, found in matches.items():
         if len(found) > 1:
-            raise ModelError(f"has several columns that could be {name}: {', '.join(found)}.")
+            raise ModelError(
+                f"the table has several columns that could be {name}: {', '.join(found)}."
+            )
     return {name: found[0] for name, found in matches.items()}
 
 
@@ -31,13 +39,12 @@ def read_columns(table: Any, kinds: Mapping[str, str]) -> tuple[dict[str, Column
         try:
             columns[name] = _READERS[kinds[name]](table[spelling])
         except (TypeError, ValueError) as error:
-            wanted = {"number": "one number", "text": "text", "jagged": "a list of numbers"}
             raise ModelError(
-                f"must have {wanted[kinds[name]]} in each row of column {spelling} ({error})."
+                f"the table needs {KIND_WORDS[kinds[name]]} in each row of column {spelling} ({error})."
             ) from error
     lengths = {length(column) for column in columns.values()} or {_rows(table)}
     if len(lengths) > 1:
-        raise ModelError(f"has columns of different lengths: {sorted(lengths)}.")
+        raise ModelError(f"the table has columns of different lengths: {sorted(lengths)}.")
     return columns, lengths.pop()
 
 
@@ -56,7 +63,7 @@ def _names(table: Any) -> Iterable[Any]:
         return table.keys()
     if names := getattr(table, "fields", None) or getattr(getattr(table, "dtype", 0), "names", 0):
         return names
-    raise ModelError("has no column names. Give a DataFrame, or a dict of arrays.")
+    raise ModelError("the table has no column names. Give a DataFrame, or a dict of arrays.")
 
 
 def _rows(table: Any) -> int:

@@ -28,21 +28,20 @@ def evaluate(
     node: Node, columns: Mapping[str, Column], rows: int, score: np.ndarray | None = None
 ) -> np.ndarray:
     """One float64 for each row; NaN is missing. `score` is the value of ["score"]."""
-    with np.errstate(all="ignore"):
-        values = np.array(_Scope(columns, rows, score).value(node), dtype=np.float64)
-    return values if values.ndim else np.full(rows, values)
+    return np.array(Formula(node)(columns, rows, score), dtype=np.float64)
 
 
 def evaluate_input(node: Node, columns: Mapping[str, Column], rows: int) -> np.ndarray:
+    return as_input(Formula(node)(columns, rows))
+
+
+def as_input(values: np.ndarray) -> np.ndarray:
     """The values as trees see them, in training and after: float32, with infinity missing."""
-    with np.errstate(all="ignore"):
-        values = _Scope(columns, rows).value(node)
-        if values.dtype != np.float32:
+    if values.dtype != np.float32:
+        with np.errstate(over="ignore"):
             values = as_float(values).astype(np.float32)
     infinite = np.isinf(values)
-    if infinite.any():
-        values = np.where(infinite, np.float32("nan"), values)
-    return values if values.ndim else np.full(rows, values)
+    return np.where(infinite, np.float32("nan"), values) if infinite.any() else values
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -76,6 +75,65 @@ def matching_names(name: str, known: Iterable[str]) -> list[str]:
     return [other for other in alike if other == name] or alike
 
 
+class Formula:
+    """A tree as a list of steps, to run on many blocks. What the tree repeats is computed once."""
+
+    def __init__(self, node: Node) -> None:
+        self._slots: dict[tuple[str, tuple[int, ...]], int] = {}
+        self._steps: list[tuple[Callable[..., np.ndarray], tuple[int, ...]]] = []
+        self._result = self._add(node)
+        self._last_use = {
+            slot: step for step, (_, slots) in enumerate(self._steps, 1) for slot in slots
+        }
+
+    def __call__(
+        self, columns: Mapping[str, Column], rows: int, score: np.ndarray | None = None
+    ) -> np.ndarray:
+        """One value for each row. A bare column comes back as it is stored, not as a copy."""
+        with np.errstate(all="ignore"):
+            values = self._run(_Scope(columns, rows, score))
+        return values if values.ndim else np.full(rows, values)
+
+    def _run(self, scope: "_Scope") -> np.ndarray:
+        values: list[Any] = [scope]
+        for step, (function, slots) in enumerate(self._steps, 1):
+            values.append(function(*[values[slot] for slot in slots]))
+            for slot in slots:
+                if self._last_use[slot] == step:
+                    values[slot] = None
+        return values[self._result]
+
+    def _add(self, node: Node) -> int:
+        """The slot that will hold the node's value. Slot 0 holds the scope."""
+        operation, *operands = node
+        if operation in ("number", "text"):
+            return self._step(repr(operands[0]), _literal(operands[0]).view)
+        if operation == "score":
+            return self._step(operation, lambda scope: scope.score, 0)
+        if operation == "column":
+            return self._step(repr(node), lambda scope: scope.column(operands[0]), 0)
+        if operation == "index":
+            name, place = operands[0][1], self._add(operands[1])
+            return self._step(repr(node), lambda scope, at: scope.pick(name, at), 0, place)
+        if operation in REDUCTIONS:
+            element = Formula(operands[0])._run
+            return self._step(repr(node), lambda scope: scope.reduce(node, element), 0)
+        slots = list(map(self._add, operands))
+        if operation in ON_STORED_VALUES:
+            return self._step(operation, ON_STORED_VALUES[operation], *slots)
+        slots = [
+            slot if operand[0] in ON_FLOATS else self._step("float", as_float, slot)
+            for operand, slot in zip(operands, slots, strict=True)
+        ]
+        return self._step(operation, ON_FLOATS[operation], *slots)
+
+    def _step(self, name: str, function: Callable[..., np.ndarray], *slots: int) -> int:
+        if (name, slots) not in self._slots:
+            self._steps.append((function, slots))
+            self._slots[name, slots] = len(self._steps)
+        return self._slots[name, slots]
+
+
 class _Scope(NamedTuple):
     """Where a node is evaluated: once a row or, inside a reduction, once an element."""
 
@@ -85,51 +143,38 @@ class _Scope(NamedTuple):
     element_row: np.ndarray | None = None
     element_place: np.ndarray | None = None
 
-    def value(self, node: Node) -> np.ndarray:
-        operation, *operands = node
-        if operation in ("number", "text"):
-            return _literal(operands[0])
-        if operation == "score":
-            return as_float(np.asarray(self.score))
-        if operation == "column":
-            column = self.columns[operands[0]]
-            if isinstance(column, Jagged):
-                return column.values[column.offsets[self.element_row] + self.element_place]
-            return self._spread(np.asarray(column))
-        if operation == "index":
-            return self._pick(operands[0][1], as_float(self.value(operands[1])))
-        if operation in REDUCTIONS:
-            return self._spread(self._reduce(operation, operands[0]))
-        values = list(map(self.value, operands))
-        if operation in ON_STORED_VALUES:
-            return as_float(ON_STORED_VALUES[operation](*values))
-        return as_float(ON_FLOATS[operation](*map(as_float, values)))
+    def column(self, name: str) -> np.ndarray:
+        column = self.columns[name]
+        if isinstance(column, Jagged):
+            return column.values[column.offsets[self.element_row] + self.element_place]
+        return self._spread(np.asarray(column))
 
-    def _spread(self, by_row: np.ndarray) -> np.ndarray:
-        return by_row if self.element_row is None else by_row[self.element_row]
-
-    def _pick(self, name: str, place: np.ndarray) -> np.ndarray:
+    def pick(self, name: str, place: np.ndarray) -> np.ndarray:
         values, offsets = self.columns[name]
         starts, lengths = self._spread(offsets[:-1]), self._spread(np.diff(offsets))
-        place = np.broadcast_to(place, starts.shape)
+        place = np.broadcast_to(as_float(place), starts.shape)
         present = (place >= 0) & (place < lengths)
         picked = np.full(starts.shape, np.nan)
         picked[present] = values[starts[present] + place[present].astype(np.int64)]
         return picked
 
-    def _reduce(self, operation: str, node: Node) -> np.ndarray:
+    def reduce(self, node: Node, element: Callable[["_Scope"], np.ndarray]) -> np.ndarray:
         # As in ROOT, lists of unequal length are followed as far as the shortest.
-        lists = lists_of(node, lambda name: isinstance(self.columns[name], Jagged))
+        lists = lists_of(node[1], lambda name: isinstance(self.columns[name], Jagged))
         lengths = np.minimum.reduce([np.diff(self.columns[name][1]) for name in lists])
-        if operation == "length":
-            return lengths
+        lengths = lengths.astype(np.int64)
+        if node[0] == "length":
+            return self._spread(lengths)
         starts = np.cumsum(lengths) - lengths
         row = np.repeat(np.arange(self.rows), lengths)
         inner = self._replace(element_row=row, element_place=np.arange(len(row)) - starts[row])
-        combine = {"sum": np.add, "largest": np.maximum, "smallest": np.minimum}[operation]
-        reduced = np.full(self.rows, 0.0 if operation == "sum" else np.nan)
-        reduced[lengths > 0] = combine.reduceat(as_float(inner.value(node)), starts[lengths > 0])
-        return reduced
+        combine = {"sum": np.add, "largest": np.maximum, "smallest": np.minimum}[node[0]]
+        reduced = np.full(self.rows, 0.0 if node[0] == "sum" else np.nan)
+        reduced[lengths > 0] = combine.reduceat(as_float(element(inner)), starts[lengths > 0])
+        return self._spread(reduced)
+
+    def _spread(self, by_row: np.ndarray) -> np.ndarray:
+        return by_row if self.element_row is None else by_row[self.element_row]
 
 
 def _literal(value: float | str) -> np.ndarray:

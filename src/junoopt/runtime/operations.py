@@ -44,6 +44,11 @@ def _not(a: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(a), np.nan, a == 0)
 
 
+def _alternative(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    missing = np.isnan(a)
+    return np.where(missing, b, a) if missing.any() or b.ndim else a
+
+
 ON_STORED_VALUES: dict[str, Callable[..., np.ndarray]] = {
     "lt": partial(_compare, np.less),
     "le": partial(_compare, np.less_equal),
@@ -88,6 +93,7 @@ FUNCTIONS: dict[str, np.ufunc] = {
 
 ON_FLOATS: dict[str, Callable[..., np.ndarray]] = {
     **FUNCTIONS,
+    "isnan": lambda a: as_float(np.isnan(a)),
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
@@ -97,6 +103,7 @@ ON_FLOATS: dict[str, Callable[..., np.ndarray]] = {
     "or": lambda a, b: _not(_and(_not(a), _not(b))),
     "not": _not,
     "where": lambda test, a, b: np.where(np.isnan(test), np.nan, np.where(test != 0, a, b)),
-    "alt": lambda a, b: np.where(np.isnan(a), b, a),
+    "alt": _alternative,
     "logistic": lambda a: 1 / (1 + np.exp(-a)),
 }
+"""These take float64 and give float64."""

@@ -1,7 +1,10 @@
 """A trained model: expressions over raw columns, then XGBoost boosters, then the final value."""
 
 import json
+import math
+import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,12 +14,13 @@ import xgboost
 
 from . import MANIFEST
 from .columns import ModelError, length, read_columns, row_range
-from .expressions import Column, Node, columns_of, evaluate, evaluate_input
+from .expressions import Column, Formula, Node, as_input, columns_of
 
 FORMAT = 1
 HIT_SETTINGS = "hit_settings.json"
-BLOCK_ROWS = 16_384
-"""Rows go through the whole path in blocks, so that they stay in the processor's cache."""
+BLOCK_ROWS = 49_152
+"""A thread takes this many rows through the whole path, so that they stay in its cache."""
+FEWEST_ROWS_FOR_A_THREAD = 2048
 
 
 @dataclass
@@ -31,18 +35,13 @@ class Part:
     when: Node | None = None
     """The rows that this part serves, if no earlier one does; None is all."""
 
+    def __post_init__(self) -> None:
+        # Threads share out blocks of rows instead, so that the expressions run in parallel too.
+        self.booster.set_param("nthread", 1)
+
     @property
     def nodes(self) -> list[Node]:
         return [*self.inputs, self.output, *([self.when] if self.when else [])]
-
-    def predict(self, inputs: Mapping[str, np.ndarray], rows: int) -> np.ndarray:
-        matrix = np.empty((len(self.inputs), rows), np.float32)
-        for column, node in zip(matrix, self.inputs, strict=True):
-            column[:] = evaluate_input(node, inputs, rows)
-        score = self.booster.inplace_predict(
-            matrix.T, predict_type="margin", validate_features=False
-        )
-        return evaluate(self.output, inputs, rows, score)
 
 
 def predict_parts(
@@ -51,7 +50,7 @@ def predict_parts(
     """Float64 predictions from evaluated inputs; NaN where no part serves a row."""
     rows = length(next(iter(inputs.values())))
     used = {name: inputs[name] for name in _inputs_of(parts)}
-    return _predict(parts, used, rows, threads, lambda block, _: block)
+    return _Runner(parts, {name: ["column", name] for name in used}).predict(used, rows, threads)
 
 
 @dataclass
@@ -77,18 +76,11 @@ class Predictor:
 
     def predict(self, table: Any, threads: int = 0) -> np.ndarray:
         """One float64 for each row of a DataFrame, or of a mapping of raw columns."""
-        try:
-            columns, rows = read_columns(table, self.column_kinds)
-        except ModelError as error:
-            raise ModelError(f"The table {error}") from None
-        return _predict(self.parts, columns, rows, threads, self._evaluate)
+        columns, rows = read_columns(table, self.column_kinds)
+        return _Runner(self.parts, self.expressions).predict(columns, rows, threads)
 
     def predict_inputs(self, inputs: Mapping[str, np.ndarray], threads: int = 0) -> np.ndarray:
         return predict_parts(self.parts, inputs, threads)
-
-    def _evaluate(self, columns: Mapping[str, Column], rows: int) -> dict[str, np.ndarray]:
-        named = self.expressions.items()
-        return {name: evaluate_input(node, columns, rows) for name, node in named}
 
     def manifest(self) -> dict[str, Any]:
         """All but the boosters and the hit settings."""
@@ -149,31 +141,58 @@ def _inputs_of(parts: list[Part]) -> list[str]:
     return columns_of(*(node for part in parts for node in part.nodes))
 
 
-def _predict(
-    parts: list[Part],
-    columns: Mapping[str, Column],
-    rows: int,
-    threads: int,
-    to_inputs: Callable[[Any, int], Mapping[str, np.ndarray]],
-) -> np.ndarray:
-    for part in parts:
-        part.booster.set_param("nthread", threads)
-    prediction = np.full(rows, np.nan)
-    for start in range(0, rows, BLOCK_ROWS):
-        stop = min(start + BLOCK_ROWS, rows)
-        block = {name: row_range(column, start, stop) for name, column in columns.items()}
-        _fill(prediction[start:stop], parts, to_inputs(block, stop - start))
-    return prediction
+def _default_threads() -> int:
+    """As XGBoost would choose."""
+    if (given := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        return int(given)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _fill(prediction: np.ndarray, parts: list[Part], inputs: Mapping[str, np.ndarray]) -> None:
-    rows = len(prediction)
-    waiting = np.ones(rows, bool)
-    for part in parts:
-        served = waiting & (np.abs(evaluate(part.when or ["number", 1], inputs, rows)) > 0)
-        if served.all():
-            prediction[:] = part.predict(inputs, rows)
-        elif len(chosen := np.flatnonzero(served)):
-            own = {name: column[chosen] for name, column in inputs.items()}
-            prediction[chosen] = part.predict(own, len(chosen))
-        waiting &= ~served
+class _Runner:
+    """The whole path from columns to predictions, prepared once for many blocks."""
+
+    def __init__(self, parts: list[Part], expressions: Mapping[str, Node]) -> None:
+        self.expressions = {name: Formula(node) for name, node in expressions.items()}
+        self.parts = [_ReadyPart(part) for part in parts]
+
+    def predict(self, columns: Mapping[str, Column], rows: int, threads: int) -> np.ndarray:
+        prediction = np.full(rows, np.nan)
+        threads = max(1, min(threads or _default_threads(), rows // FEWEST_ROWS_FOR_A_THREAD))
+        blocks = threads * math.ceil(rows / (threads * BLOCK_ROWS))
+
+        def fill(number: int) -> None:
+            start, stop = rows * number // blocks, rows * (number + 1) // blocks
+            block = {name: row_range(column, start, stop) for name, column in columns.items()}
+            self._fill(prediction[start:stop], block)
+
+        with ThreadPoolExecutor(threads) as pool:
+            list((pool.map if threads > 1 else map)(fill, range(blocks)))
+        return prediction
+
+    def _fill(self, prediction: np.ndarray, columns: Mapping[str, Column]) -> None:
+        rows = len(prediction)
+        inputs = {name: as_input(value(columns, rows)) for name, value in self.expressions.items()}
+        waiting = np.ones(rows, bool)
+        for part in self.parts:
+            served = waiting & (np.abs(part.when(inputs, rows)) > 0) if part.when else waiting
+            if served.all():
+                prediction[:] = part.predict(inputs, rows)
+            elif len(chosen := np.flatnonzero(served)):
+                own = {name: column[chosen] for name, column in inputs.items()}
+                prediction[chosen] = part.predict(own, len(chosen))
+            waiting = waiting & ~served
+
+
+class _ReadyPart:
+    def __init__(self, part: Part) -> None:
+        self.booster = part.booster
+        self.inputs = [Formula(node) for node in part.inputs]
+        self.output = Formula(part.output)
+        self.when = Formula(part.when) if part.when else None
+
+    def predict(self, inputs: Mapping[str, np.ndarray], rows: int) -> np.ndarray:
+        matrix = np.stack([as_input(value(inputs, rows)) for value in self.inputs])
+        score = self.booster.inplace_predict(
+            matrix.T, predict_type="margin", validate_features=False
+        )
+        return self.output(inputs, rows, score)

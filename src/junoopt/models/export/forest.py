@@ -35,11 +35,13 @@ def trees_in(document: dict[str, Any]) -> list[dict[str, Any]]:
 
 def start_margin(document: dict[str, Any]) -> float:
     """The margin before any tree. XGBoost is asked, as its base score depends on the loss."""
+    # It reads the base score of a model with no trees in another way, so one of zeros stays.
+    tree = trees_in(document)[0]
     model = {
-        "gbtree_model_param": {"num_parallel_tree": "1", "num_trees": "0"},
-        "iteration_indptr": [0],
-        "tree_info": [],
-        "trees": [],
+        "gbtree_model_param": {"num_parallel_tree": "1", "num_trees": "1"},
+        "iteration_indptr": [0, 1],
+        "tree_info": [0],
+        "trees": [tree | {"split_conditions": [0.0] * len(tree["split_conditions"])}],
     }
     learner = document["learner"] | {"gradient_booster": {"name": "gbtree", "model": model}}
     bare = booster_from(document | {"learner": learner})

@@ -19,8 +19,8 @@ def write_xgboost(predictor: Predictor, path: Path) -> None:
     part = predictor.parts[0]
     if len(predictor.parts) > 1 or part.when:
         raise _cannot_hold("a model for each range, or a filter")
-    if used := columns_of(part.output):
-        raise _cannot_hold(f"a prediction relative to {', '.join(used)}")
+    if columns_of(part.output):
+        raise _cannot_hold("the first estimate of `model.relative_to`, which multiplies the trees")
     names = [_column_name(node, predictor) for node in part.inputs]
     document = booster_json(part.booster)
     output = _without_idle_cap(part.output, document)

@@ -54,7 +54,7 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
         for name in (*columns, result)
     ]
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "junoopt", vectors[:-1], vectors[-1:]),
+        helper.make_graph(graph.leading_to(result), "junoopt", vectors[:-1], vectors[-1:]),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)],
         ir_version=8,
         producer_name="junoopt",
@@ -81,6 +81,14 @@ class _Graph:
         name = next(self.names)
         self.nodes.append(helper.make_node(operator, operands, [name], **attributes))
         return name
+
+    def leading_to(self, result: str) -> list[onnx.NodeProto]:
+        """Only the nodes in use; runtimes print a warning for each other one."""
+        used = {result}
+        for node in reversed(self.nodes):
+            if node.output[0] in used:
+                used.update(node.input)
+        return [node for node in self.nodes if node.output[0] in used]
 
     def number(self, value: float) -> str:
         return self.add("Constant", value=numpy_helper.from_array(np.array([value], np.float64)))

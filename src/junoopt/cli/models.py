@@ -1,0 +1,90 @@
+"""The commands that use a trained model."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from junoopt.cli.hits import LayoutOption
+from junoopt.cli.options import WorkspaceOption
+from junoopt.progress import progress_bar
+
+
+class Format(StrEnum):
+    XGBOOST = "xgboost"
+    ONNX = "onnx"
+    CPP = "cpp"
+    DTREE = "dtree"
+
+
+ModelArgument = Annotated[
+    str,
+    typer.Argument(
+        help="A study's name, a models:/ URI, a model's folder or an export.", metavar="MODEL"
+    ),
+]
+
+
+def predict(
+    model: ModelArgument,
+    inputs: Annotated[
+        list[str],
+        typer.Argument(
+            help="Tables or hit files; file.root:tree picks a tree.", metavar="INPUT..."
+        ),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .root, .parquet or .csv file.")],
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(help="Input columns to copy: names or patterns, by commas.", metavar="NAMES"),
+    ] = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            help="The columns of a CSV file without a header, by commas.", metavar="NAMES"
+        ),
+    ] = None,
+    geometry: Annotated[
+        str | None,
+        typer.Option(help="PMT positions for hits, in place of the model's.", metavar="FILE"),
+    ] = None,
+    layout: LayoutOption = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Write the column `prediction`: one row for each input row or event, in order."""
+    from junoopt.serving import predict_files
+    from junoopt.spec.layout import parse_layout
+
+    with progress_bar("Predicting") as update:
+        written = predict_files(
+            model,
+            inputs,
+            output,
+            keep=_names(",".join(keep or [])),
+            columns=_names(columns) if columns else None,
+            geometry=geometry,
+            layout=parse_layout(layout),
+            workspace=workspace,
+            progress=update,
+        )
+    print(f"Wrote {written.rows:,} rows to {output}.")
+    if written.missing:
+        print(f"{written.missing:,} have no prediction (NaN): outside the ranges, or no estimate.")
+
+
+def export(
+    model: ModelArgument,
+    file_format: Annotated[Format, typer.Option("--format", case_sensitive=False)],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A file, or a folder for dtree.")],
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Write a model for another runtime. It gives the final prediction."""
+    from junoopt.serving import export_model
+
+    needed = export_model(model, file_format.value, output, workspace)
+    print(f"Wrote {output}. Its columns: {', '.join(needed)}")
+
+
+def _names(listed: str) -> list[str]:
+    return [name.strip() for name in listed.split(",") if name.strip()]

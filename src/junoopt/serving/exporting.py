@@ -1,0 +1,35 @@
+"""A model, written for another runtime."""
+
+from importlib import import_module
+from pathlib import Path
+
+from junoopt.errors import InputError
+from junoopt.files.atomic import whole_or_nothing
+from junoopt.runtime.predictor import Predictor
+from junoopt.serving.inputs import refuse_overwriting
+from junoopt.serving.loading import open_predictor
+
+WRITERS = {
+    "xgboost": ("export.native", "write_xgboost"),
+    "onnx": ("export.onnx_graph", "write_onnx"),
+    "cpp": ("export.cpp", "write_cpp"),
+    "dtree": ("dtree", "write_dtree"),
+}
+
+
+def export_model(
+    model: str | Path, file_format: str, output: str | Path, workspace: str | Path | None = None
+) -> list[str]:
+    """Write the whole model or nothing. Returns the columns that it needs."""
+    if file_format not in WRITERS:
+        raise InputError(f"the format is one of {', '.join(WRITERS)}, not '{file_format}'.")
+    output = Path(output)
+    refuse_overwriting(output, [model])
+    predictor = open_predictor(model, workspace)
+    if not isinstance(predictor, Predictor):
+        raise InputError(f"{model}: ONNX cannot be converted. Export from the study's name.")
+    module, function = WRITERS[file_format]
+    write = getattr(import_module(f"junoopt.models.{module}"), function)
+    with whole_or_nothing(output) as draft:
+        write(predictor, draft)
+    return predictor.columns
