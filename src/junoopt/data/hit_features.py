@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,11 +83,11 @@ def open_hit_files(
 
     def opened(location: Location, its_truth: Location | None) -> HitFile:
         if settings.layout and not layout:
-            for keys in (settings.layout, _hit_keys(settings)):
-                try:
-                    return open_hit_file(location, given, its_truth, keys, settings.geometry)
-                except NoLayoutFits:
-                    continue
+            with suppress(InputError):  # this file may lack the training files' truth
+                return open_hit_file(location, given, its_truth, settings.layout, settings.geometry)
+            with suppress(NoLayoutFits):  # or be in a known layout
+                keys = _hit_keys(settings)
+                return open_hit_file(location, given, its_truth, keys, settings.geometry)
         return open_hit_file(location, given, its_truth, layout, settings.geometry)
 
     return [opened(*pair) for pair in zip(locations, truth or [None] * len(locations), strict=True)]

@@ -32,7 +32,7 @@ class EventList:
     rows: np.ndarray
     """Event i has the table's rows from rows[i] up to rows[i + 1]."""
     truth: dict[str, np.ndarray]
-    """Those of true_energy (MeV), true_x, true_y, true_z, true_r (m) and true_npe that are known."""
+    """What is known of true_energy (MeV), true_x, true_y, true_z, true_r (m) and true_npe."""
     truth_source: Location | None = None
 
     def __len__(self) -> int:
@@ -176,7 +176,7 @@ def _join_by_id(
     for location, own_ids in ((hits, events.ids), (source, ids)):
         if (repeat := first_repeat(own_ids)) is not None:
             raise InputError(
-                f"{location}: has event {repeat} more than once, so hits and truth cannot be joined."
+                f"{location}: has event {repeat} twice, so hits and truth cannot be joined."
             )
     if len(orphans := np.setdiff1d(events.ids, ids, assume_unique=True)):
         raise InputError(

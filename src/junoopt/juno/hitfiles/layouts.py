@@ -145,7 +145,7 @@ def _charge(table: Table, layout: Layout, kind: str) -> str | None:
 def _unknown(layout: Layout) -> str:
     given = [f"'{layout[key]}'" for key in ("pmt", "time") if key in layout]
     return (
-        f"holds PMT ids and hit times {'with ' + ' and '.join(given) if given else 'under known names'}. "
+        f"holds PMT ids and hit times under {' and '.join(given) or 'known names'}. "
         "Name the branches with the layout's keys pmt, time and charge "
         "(`data.layout` in a study, --layout in a command)."
     )
