@@ -40,6 +40,8 @@ def value(text, columns=COLUMNS, kinds=KINDS, rows=3):
         ("1e-3 * .5E+1 + 2.", 2.005),
         ("TMath::ATan2(1, 1) / TMath::Pi() + pi * false", 0.25),
         ("TMath::Power(2, 3) + sq(3) + int(-1.7) + fabs(-1)", 17),
+        ("'a' == 'a'", 1),
+        ("Alt$(sqrt(-1), 2) + isnan(0 / 0) + isnan(1 % 0)", 4),
         ("X^2", [1, 16, NAN]),
         ("1 / n", [0.5, INF, 1]),
         ("3 % n", [1, NAN, 0]),

@@ -68,6 +68,8 @@ def test_hits_and_tables_are_told_apart(case, tmp_path):
 
 def test_other_branch_names_are_given_as_a_layout(case):
     folder, expected = case
+    with pytest.raises(InputError, match="--layout"):
+        predict_files(folder / "model", folder / "own.root", folder / "out.csv")
     layout = {"pmt": "channel", "time": "when"}
     found = load_model(folder / "model").predict_hits(folder / "own.root", layout=layout)
     np.testing.assert_array_equal(found, expected)

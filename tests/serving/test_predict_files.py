@@ -9,6 +9,7 @@ from junoopt import InputError, load_model
 from junoopt.cli import app
 from junoopt.files.table import CHUNK_ROWS
 from junoopt.serving import predict_files
+from junoopt.serving.prediction_files import NO_PREDICTION
 
 
 def save(table, path):
@@ -43,7 +44,7 @@ def test_rows_of_mixed_inputs_keep_their_order_and_columns(models, table, tmp_pa
     ]
     model, output = models["ranges"], tmp_path / f"out{suffix}"
     written = predict_files(model.folder, inputs, output, keep=["N", "k*"])
-    assert written == (500, np.isnan(model.expected).sum())
+    assert written == (500, {NO_PREDICTION: np.isnan(model.expected).sum()})
     expected = table[["n", "kind"]].assign(prediction=model.expected)
     pd.testing.assert_frame_equal(read(output), expected, check_exact=True, check_dtype=False)
 

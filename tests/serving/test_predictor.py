@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import awkward as ak
 import numpy as np
@@ -66,3 +67,10 @@ def test_a_later_format_is_refused(models, tmp_path):
     (folder / "predictor.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(ValueError, match="later release"):
         Predictor.load(folder)
+
+
+def test_a_model_stored_in_format_1_still_loads():
+    """Never write these files again: they stand for the models that users have kept."""
+    predictor = Predictor.load(Path(__file__).parent / "format-1")
+    table = {"x": [10, 1000, 0, 10], "jets": [[1, 1], [3], [4], []]}
+    np.testing.assert_array_equal(predictor.predict(table), [2 * 1, 3 * 5, 4 * 5, np.nan])

@@ -8,7 +8,7 @@ import typer
 
 from junoopt.cli.hits import LayoutOption
 from junoopt.cli.options import WorkspaceOption
-from junoopt.progress import progress_bar
+from junoopt.progress import progress_bar, say
 
 
 class Format(StrEnum):
@@ -68,9 +68,9 @@ def predict(
             workspace=workspace,
             progress=update,
         )
-    print(f"Wrote {written.rows:,} rows to {output}.")
-    if written.missing:
-        print(f"{written.missing:,} have no prediction (NaN): outside the ranges, or no estimate.")
+    for cause, count in written.counts.items():
+        say(f"{cause}: {count:,}")
+    print(f"Wrote {written.rows:,} rows to {output}")
 
 
 def export(

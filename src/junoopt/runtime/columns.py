@@ -1,12 +1,13 @@
 """From the tables that callers hold to the columns that expressions read."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from .expressions import Column, Jagged, matching_names
+from .operations import as_float
 
 KIND_WORDS = {"number": "one number", "text": "text", "jagged": "a list of numbers"}
 
@@ -34,14 +35,13 @@ def match_columns(needed: Iterable[str], present: Iterable[Any]) -> dict[str, st
 
 def read_columns(table: Any, kinds: Mapping[str, str]) -> tuple[dict[str, Column], int]:
     """The named columns of a DataFrame, a mapping or a record array, and the number of rows."""
-    columns = {}
+    columns: dict[str, Column] = {}
     for name, spelling in match_columns(kinds, _names(table)).items():
         try:
             columns[name] = _READERS[kinds[name]](table[spelling])
         except (TypeError, ValueError) as error:
-            raise ModelError(
-                f"the table needs {KIND_WORDS[kinds[name]]} in each row of column {spelling} ({error})."
-            ) from error
+            need = f"{KIND_WORDS[kinds[name]]} in each row of column {spelling}"
+            raise ModelError(f"the table needs {need} ({error}).") from error
     lengths = {length(column) for column in columns.values()} or {_rows(table)}
     if len(lengths) > 1:
         raise ModelError(f"the table has columns of different lengths: {sorted(lengths)}.")
@@ -61,7 +61,8 @@ def row_range(column: Column, start: int, stop: int) -> Column:
 def _names(table: Any) -> Iterable[Any]:
     if hasattr(table, "keys"):
         return table.keys()
-    if names := getattr(table, "fields", None) or getattr(getattr(table, "dtype", 0), "names", 0):
+    names = table.dtype.names if isinstance(table, np.ndarray) else getattr(table, "fields", None)
+    if names:
         return names
     raise ModelError("the table has no column names. Give a DataFrame, or a dict of arrays.")
 
@@ -77,7 +78,7 @@ def _numbers(cells: Any) -> np.ndarray:
     if values.ndim != 1 or values.dtype.kind in "cmMV":
         raise ValueError(f"found {values.dtype} of shape {values.shape}")
     if isinstance(values, np.ma.MaskedArray):
-        return values.astype(np.float64).filled(np.nan) if values.mask.any() else values.data
+        return np.where(values.mask, np.nan, as_float(values.data))
     if values.dtype.kind in "biuf":
         return values
     import pandas as pd
@@ -97,8 +98,13 @@ def _text(cells: Any) -> np.ndarray:
 
 
 def _lists(cells: Any) -> Jagged:
-    if hasattr(cells, "offsets"):  # not isinstance: each model has its own copy of the class
-        return Jagged(cells.values, cells.offsets)
+    if isinstance(cells, Jagged):
+        return cells
+    if type(cells).__module__.startswith("awkward"):
+        import awkward as ak
+
+        counts = ak.to_numpy(ak.fill_none(ak.num(cells), 0))
+        return Jagged(_numbers(ak.flatten(cells)), np.append(0, np.cumsum(counts)))
     rows = [() if cell is None else cell for cell in _listed(cells)]
     offsets = np.cumsum([0, *map(len, rows)])
     return Jagged(_numbers(np.concatenate([np.empty(0), *rows])), offsets)
@@ -108,4 +114,4 @@ def _listed(cells: Any) -> list[Any]:
     return cells.tolist() if hasattr(cells, "tolist") else list(cells)
 
 
-_READERS = {"number": _numbers, "text": _text, "jagged": _lists}
+_READERS: dict[str, Callable[[Any], Column]] = {"number": _numbers, "text": _text, "jagged": _lists}

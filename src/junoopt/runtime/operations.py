@@ -19,7 +19,7 @@ def _both_integer(a: np.ndarray, b: np.ndarray) -> bool:
 
 def _compare(test: np.ufunc, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     if a.dtype.kind in "OUT" or b.dtype.kind in "OUT":
-        return test(a.astype(object), b.astype(object))
+        return np.asarray(test(a.astype(object), b.astype(object)))
     if _both_integer(a, b):
         return test(a, b)
     a, b = as_float(a), as_float(b)

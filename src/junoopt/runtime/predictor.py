@@ -37,7 +37,7 @@ class Part:
 
     def __post_init__(self) -> None:
         # Threads share out blocks of rows instead, so that the expressions run in parallel too.
-        self.booster.set_param("nthread", 1)
+        self.booster.set_param({"nthread": 1})
 
     @property
     def nodes(self) -> list[Node]:

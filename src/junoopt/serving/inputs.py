@@ -1,5 +1,6 @@
 """The files that a model is applied to: tables, or PMT hits."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,7 @@ def hit_chunks(
     geometry: str | Path | None,
     layout: Mapping[str, str] | None,
     progress: Progress | None = None,
+    counts: Counter[str] | None = None,
 ) -> Iterator[dict[str, np.ndarray]]:
     """The features of each event, computed as in training."""
     if settings is None:
@@ -51,5 +53,11 @@ def hit_chunks(
     keys = parse_layout([f"{key}={value}" for key, value in (layout or {}).items()])
     stored = HitSettings.from_json(settings)
     return feature_chunks(
-        locations, stored, in_threads(), geometry=geometry, layout=keys, progress=progress
+        locations,
+        stored,
+        in_threads(),
+        geometry=geometry,
+        layout=keys,
+        progress=progress,
+        counts=counts,
     )

@@ -1,5 +1,6 @@
 """Files in, and a file of predictions out, chunk by chunk."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import chain, groupby
@@ -15,13 +16,13 @@ from junoopt.files.paths import Location
 from junoopt.files.table import Chunk
 from junoopt.files.tables import Table, open_table
 from junoopt.files.writers import write_table
-from junoopt.runtime.columns import KIND_WORDS, match_columns
+from junoopt.runtime.columns import KIND_WORDS, ModelError, match_columns
 from junoopt.runtime.expressions import Column, matching_names
 from junoopt.serving.inputs import Files, hit_chunks, holds_hits, locate, refuse_overwriting
-from junoopt.serving.loading import explaining
 from junoopt.serving.model import Model, load_model
 
 PREDICTION = "prediction"
+NO_PREDICTION = "rows with no prediction (outside the ranges, or no first estimate)"
 _NO_ROWS: dict[str, Column] = {
     "number": np.empty(0),
     "text": np.empty(0, object),
@@ -33,8 +34,8 @@ _Piece = tuple[Mapping[str, Column], Chunk]
 
 class Written(NamedTuple):
     rows: int
-    missing: int
-    """Rows whose prediction is NaN."""
+    counts: dict[str, int]
+    """What users should know of, such as rows with no prediction. No zeros."""
 
 
 def predict_files(
@@ -58,7 +59,8 @@ def predict_files(
     loaded = load_model(model, workspace)
     settings = loaded.predictor.hit_settings
     select = _Selection(keep)
-    rows = missing = total = 0
+    counts: Counter[str] = Counter()
+    rows = total = 0
 
     def is_hit_file(location: Location) -> bool:
         return bool(geometry or layout) or (not columns and holds_hits(location, settings))
@@ -67,7 +69,7 @@ def predict_files(
         for are_hits, group in groupby(locations, is_hit_file):
             files = list(group)
             if are_hits:
-                for chunk in hit_chunks(files, settings, geometry, layout, note_total):
+                for chunk in hit_chunks(files, settings, geometry, layout, note_total, counts):
                     yield chunk, _renamed(chunk, select(files[0], chunk))
                 continue
             for location in files:
@@ -84,16 +86,16 @@ def predict_files(
         return kept | {PREDICTION: loaded.predict(inputs)}
 
     def results() -> Iterator[Chunk]:
-        nonlocal rows, missing
+        nonlocal rows
         # The model works on one chunk while this thread reads the next.
         for chunk in in_threads(1)(predict, pieces()):
             rows += len(chunk[PREDICTION])
-            missing += int(np.isnan(chunk[PREDICTION]).sum())
+            counts[NO_PREDICTION] += int(np.isnan(chunk[PREDICTION]).sum())
             progress(rows, total if total >= rows else 0)
             yield chunk
 
     write_table(output, _unless_empty(results()))
-    return Written(rows, missing)
+    return Written(rows, dict(+counts))
 
 
 class _Selection:
@@ -128,8 +130,13 @@ class _Selection:
 def _table_pieces(table: Table, model: Model, select: _Selection) -> Iterator[_Piece]:
     # A reader may know further spellings, such as the short name of a nested branch.
     present = {*table.names, *filter(table.find, model.columns)}
-    with explaining(table.location):
+    try:
         needed = match_columns(model.columns, sorted(present))
+    except ModelError as error:
+        hint = " If it holds hits, name their branches with --layout."
+        raise InputError(
+            f"{table.location}: {error}{hint if model.predictor.hit_settings else ''}"
+        ) from None
     kept = select(table.location, table.names)
     chunks = table.chunks([*dict.fromkeys([*needed.values(), *kept.values()])])
     if (first := next(chunks, None)) is None:
