@@ -1,4 +1,4 @@
-"""The services of docker/compose.yaml as plain processes, with that file's commands and settings."""
+"""The services of docker/compose.yaml as plain processes, with its commands and settings."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Each search against a known score, with results arriving in any order and resumes at any point."""
+"""Each search on a known score, with results in any order and resumes at any point."""
 
 import random
 from pathlib import Path

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import junoopt
-from junoopt.cli import figures, models, results, studies, workspaces
+from junoopt.cli import figures, hits, models, results, studies, workspaces
 from junoopt.errors import InputError, StudyError
 from junoopt.progress import say
 
@@ -28,6 +28,8 @@ for name, command in {
     "predict": models.predict,
     "export": models.export,
     "display": figures.display,
+    "simulate": hits.simulate,
+    "features": hits.features,
     "cache": workspaces.cache,
     "schema": workspaces.schema,
 }.items():

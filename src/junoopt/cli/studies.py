@@ -1,6 +1,8 @@
 """The commands that take study files."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -31,9 +33,12 @@ def run(
     from junoopt.study.session import run_studies
 
     overrides = parse_assignments(assignments or [])
+    results = sys.stdout
     try:
-        for summary in run_studies(files, overrides, workspace, workers, ray_address, fresh):
-            print_summary(summary, as_json, workspace)
+        with redirect_stdout(sys.stderr):  # Ray prints its cluster's troubles
+            for summary in run_studies(files, overrides, workspace, workers, ray_address, fresh):
+                with redirect_stdout(results):
+                    print_summary(summary, as_json, workspace)
     except KeyboardInterrupt:
         say("Interrupted. The finished trials are kept: run the same command to go on.")
         raise
