@@ -69,7 +69,9 @@ def columns_of(frame):
 
 def detsim(folder, rows=PHOTONS, **more):
     hits = lists(rows.assign(q=rows.get("q", 1)), pmtID="pmtID", nPE="q", hitTime="hitTime")
-    return write_root(folder / "a.root", evt={"evtID": IDS} | hits | EDEP | more, geninfo={"n": IDS})
+    return write_root(
+        folder / "a.root", evt={"evtID": IDS} | hits | EDEP | more, geninfo={"n": IDS}
+    )
 
 
 def pandas_file(folder, rows=PHOTONS, truth=TRUTH, form="table"):
@@ -202,7 +204,9 @@ def test_a_charge_under_another_name_is_not_taken_for_one(tmp_path):
         features(path)
     single = features(path, layout={"charge": "none"})
     assert_right(single)
-    np.testing.assert_equal(features(path, layout={"charge": "pmtCharge"}).nHits.values, 2 * single.nHits.values)
+    np.testing.assert_equal(
+        features(path, layout={"charge": "pmtCharge"}).nHits.values, 2 * single.nHits.values
+    )
 
 
 def test_other_pmts_and_empty_rows_are_left_out_and_counted(tmp_path):

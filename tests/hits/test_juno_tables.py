@@ -139,7 +139,9 @@ def test_written_files_give_the_features_of_the_simulation(files, tmp_path):
     assert juno_tables.counts(study, Cache(tmp_path)) == {}
     stored = json.loads(json.dumps(juno_tables.hit_settings(study)))
     assert stored == juno_tables.hit_settings(simulation())
-    np.testing.assert_equal(tuple(HitSettings.from_json(stored).geometry), tuple(builtin_geometry()))
+    np.testing.assert_equal(
+        tuple(HitSettings.from_json(stored).geometry), tuple(builtin_geometry())
+    )
     with uproot.open(files / "a.root") as file:
         assert file.classname_of("data") == "TTree"
 
@@ -165,7 +167,9 @@ def test_added_electronics_are_each_files_own_whatever_the_chunks(files, tmp_pat
         study = on_files(folder, train=name, electronics=electronics, window_ns=5000)
         return tables(study, tmp_path / folder.name, runner)["train"]["nHits"]
 
-    dark = {name: hits(name, files, "dn") - hits(name, files, "none") for name in ("a.root", "d.root")}
+    dark = {
+        name: hits(name, files, "dn") - hits(name, files, "none") for name in ("a.root", "d.root")
+    }
     assert 400 < dark["a.root"].mean() < 550  # 27 kHz on 17,612 PMTs for 1 µs
     assert (dark["a.root"][:5] != dark["d.root"]).any()
     whole = hits("a.root", files, "tts+dn")

@@ -10,7 +10,9 @@ from junoopt.spec.layout import parse_layout
 
 THETA, PHI = np.repeat([20.5, 90, 150.25], 4), np.tile([0, 90.5, 180, 270.25], 3)
 POLAR, AZIMUTH = np.radians(THETA), np.radians(PHI)
-XYZ = 19500 * np.array([np.sin(POLAR) * np.cos(AZIMUTH), np.sin(POLAR) * np.sin(AZIMUTH), np.cos(POLAR)])
+XYZ = 19500 * np.array(
+    [np.sin(POLAR) * np.cos(AZIMUTH), np.sin(POLAR) * np.sin(AZIMUTH), np.cos(POLAR)]
+)
 TABLE = pd.DataFrame({"PMTID": range(12), **dict(zip("xyz", XYZ.round(2), strict=True))})
 # As in the official file, the angles need not be those of the position.
 OFFICIAL = TABLE.assign(theta=0.5, phi=1.5)
@@ -44,7 +46,9 @@ FORMS = {
     "shuffled, with other PMTs": text(pd.concat([SMALL, TABLE[::-1]])[["z", "PMTID", "y", "x"]]),
     "packed ids": text(TABLE.assign(PMTID=0x10000000 + 256 * TABLE.PMTID)),
     "spreadsheet": "\ufeffLarge PMTs\r\n" + text(TABLE, sep=";", decimal=",").upper(),
-    "units in the header": text((TABLE * [1, 0.1, 0.1, 0.1]).set_axis(["id", "x [cm]", "y [cm]", "z [cm]"], axis=1)),
+    "units in the header": text(
+        (TABLE * [1, 0.1, 0.1, 0.1]).set_axis(["id", "x [cm]", "y [cm]", "z [cm]"], axis=1)
+    ),
 }
 
 
@@ -54,7 +58,9 @@ def test_each_form_gives_the_same_geometry(tmp_path, form):
 
 
 def test_ghost_hunter_angles(tmp_path):
-    table = pd.DataFrame({"ChannelID": [*range(12), 300_000], "theta": [*THETA, 9], "phi": [*PHI, 9]})
+    table = pd.DataFrame(
+        {"ChannelID": [*range(12), 300_000], "theta": [*THETA, 9], "phi": [*PHI, 9]}
+    )
     with h5py.File(tmp_path / "geo.h5", "w") as file:
         file["Geometry"] = table.to_records(index=False)
     assert_right(read_geometry(Location(tmp_path / "geo.h5")))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +91,7 @@ def open_hit_files(
                 return open_hit_file(location, given, its_truth, keys, settings.geometry)
         return open_hit_file(location, given, its_truth, layout, settings.geometry)
 
-    return [opened(*pair) for pair in zip(locations, truth or [None] * len(locations), strict=True)]
+    return [opened(*pair) for pair in zip_longest(locations, truth)]
 
 
 def feature_chunks(

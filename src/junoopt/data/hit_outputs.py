@@ -73,4 +73,4 @@ def write_features(
         locations, settings, in_threads(),
         geometry=geometry, truth=truths, layout=layout, counts=counts, progress=progress,
     )  # fmt: skip
-    return write_table(output, chunks), counts
+    return write_table(output, map(dict, chunks)), counts

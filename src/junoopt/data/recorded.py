@@ -122,7 +122,7 @@ def _check_truth(
     texts = {"data.target": target, "data.weight": data.weight, "data.select": data.select}
     texts |= {
         "baseline": study.baseline,
-        "data.fiducial_radius_m": data.fiducial_radius_m and "true_r",
+        "data.fiducial_radius_m": "true_r" if data.fiducial_radius_m else None,
     }
     for key, text in texts.items():
         with blaming(study, key):

@@ -14,7 +14,8 @@ def read_numbers(table: Table, names: Iterable[str]) -> dict[str, np.ndarray]:
         if table.kind(name) != "number":
             raise InputError(f"{table.location}: '{name}' does not hold one number in each row.")
     chunks = list(table.chunks(columns))
-    return {name: np.concatenate([chunk[name] for chunk in chunks] or [[]]) for name in columns}
+    parts = {name: [np.asarray(chunk[name]) for chunk in chunks] for name in columns}
+    return {name: np.concatenate(parts[name]) if chunks else np.empty(0) for name in columns}
 
 
 def first_repeat(values: np.ndarray) -> int | None:
