@@ -19,4 +19,4 @@ search:
     model.boost: [0, 10, 50]
 objective: significance       # S/sqrt(S+B) at the best cut on the score
 yields: {signal: 1000, background: 20000}   # an example: put in the counts that you expect
-baseline: -R_cc               # the cut to beat: the nearer the centre, the more like signal
+baseline: -ht_70p             # the best single feature: edge events have later first hits
