@@ -15,7 +15,7 @@ from junoopt.files.resources import usable_cores
 from junoopt.files.writers import write_table
 from junoopt.models.fitting import Job
 from junoopt.models.learning import fit
-from junoopt.runtime.expressions import evaluate
+from junoopt.runtime.expressions import evaluate, evaluate_input
 from junoopt.runtime.predictor import Predictor
 from junoopt.samples import Sample
 from junoopt.spec.xgboost import XGBoostSettings
@@ -35,7 +35,7 @@ def save_model(folder: Path, features: int, trees: int) -> Predictor:
     columns = make_columns(features, 10_000, seed=0)
     target = (1 + columns["f0"].astype(float)) * (2 + np.sin(sum(columns.values())))
     sample = Sample(columns, target, np.ones(len(target)))
-    job = Job("regression", list(columns), sample, sample, threads=usable_cores())
+    job = Job("regression", list(columns), sample, sample)
     settings = XGBoostSettings(n_estimators=trees, early_stopping_rounds=None, relative_to="f0")
     expressions = {name: ["column", name] for name in columns}
     kinds = dict.fromkeys(columns, "number")
@@ -48,14 +48,16 @@ def speed(folder: Path, features: int, trees: int) -> None:
     import mlflow.pyfunc
 
     [part] = save_model(folder, features, trees).parts
-    part.booster.set_param("nthread", usable_cores())
-    table = pd.DataFrame(make_columns(features, ROWS, seed=1))
-    matrix = np.ascontiguousarray(table)  # XGBoost's quickest input, made outside the timing
+    part.booster.set_param({"nthread": usable_cores()})
+    columns = make_columns(features, ROWS, seed=1)
+    table = pd.DataFrame(columns)
+    # XGBoost gets its quickest input, made outside the timing, and gives only the trees' sum.
+    matrix = np.column_stack([evaluate_input(node, columns, ROWS) for node in part.inputs])
 
     def bare() -> np.ndarray:
         return part.booster.inplace_predict(matrix, predict_type="margin")
 
-    expected = evaluate(part.output, {"f0": matrix[:, 0]}, ROWS, bare())
+    expected = evaluate(part.output, columns, ROWS, bare())
     loaded = {
         "`load_model`": junoopt.load_model(folder),
         "the pyfunc model": mlflow.pyfunc.load_model(str(folder)),
@@ -67,7 +69,7 @@ def speed(folder: Path, features: int, trees: int) -> None:
 
 
 def memory(folder: Path, suffix: str) -> None:
-    columns = len(save_model(folder / "model", features=12, trees=20).columns)
+    columns = len(save_model(folder / "model", features=6, trees=20).columns)
     peaks = []
     for millions in (1, 10):
         source, output = folder / f"in{suffix}", folder / f"out{suffix}"
@@ -84,7 +86,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         speed(Path(scratch, "wide"), features=78, trees=300)
         speed(Path(scratch, "narrow"), features=7, trees=100)
-        memory(Path(scratch), ".parquet")
+        for suffix in (".parquet", ".root"):
+            memory(Path(scratch), suffix)
 
 
 if __name__ == "__main__":
