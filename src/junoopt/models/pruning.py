@@ -4,6 +4,8 @@ from math import log2
 
 FIRST_ROUND = 12
 MOST_DOUBLINGS = 3
+MARGIN = 1.003
+"""A curve this near the bar may yet cross it by chance, or tie with the best."""
 
 
 def is_hopeless(lowest: list[float], bar: float, most_rounds: int) -> bool:
@@ -19,4 +21,4 @@ def is_hopeless(lowest: list[float], bar: float, most_rounds: int) -> bool:
     quarter, half, now = lowest[rounds // 4 - 1], lowest[rounds // 2 - 1], lowest[-1]
     if half - now > quarter - half:
         return False
-    return now - (half - now) * min(MOST_DOUBLINGS, log2(most_rounds / rounds)) > bar
+    return now - (half - now) * min(MOST_DOUBLINGS, log2(most_rounds / rounds)) > MARGIN * bar

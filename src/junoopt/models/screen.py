@@ -46,11 +46,12 @@ def screen(
     histograms = _Histograms(gradient, curvature, known[: MOST_PARTNERS + 1])
     columns = np.array([train.inputs[name] for name in candidates])
     # A candidate that mostly repeats the selected features hides its news in what is left over.
-    gains = [
-        max(histograms.gain(column), histograms.gain(left_over))
-        for column, left_over in zip(columns, _left_over(columns, known), strict=True)
+    orders = [
+        np.argsort([-histograms.gain(column) for column in view], kind="stable")
+        for view in (columns, _left_over(columns, known))
     ]
-    return [candidates[place] for place in np.argsort(np.negative(gains), kind="stable")[:keep]]
+    in_turn = dict.fromkeys(np.transpose(orders).ravel().tolist())
+    return [candidates[place] for place in in_turn][:keep]
 
 
 class _Histograms:
