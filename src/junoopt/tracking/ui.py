@@ -1,19 +1,50 @@
 """The MLflow UI on a workspace, on loopback."""
 
+import json
 import os
 import socket
 import sys
 from typing import NoReturn
 
 from junoopt.errors import InputError
+from junoopt.records import Round, sign
 from junoopt.tracking import database
 from junoopt.workspace import Workspace
 
 HOST = "127.0.0.1"
+VIEW = "trials"
+VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
+MOST_SETTINGS = 8
+_TEST_SCORES = {
+    "regression": ("rmse", "mae", "mape", "a_tilde"),
+    "classification": ("auc", "logloss", "significance"),
+}
 
 
 def runs_link(server: str, experiment_id: str) -> str:
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs"
+    query = f"viewStateShareKey={VIEW}&workflowType=machine_learning"
+    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
+
+
+def trials_view(round_: Round) -> str:
+    """The experiment's VIEW_TAG: this round's runs from the best, with their settings and scores.
+
+    The UI's own view folds the trials away under the study's run, and shows no score.
+    """
+    search, score = round_.identity["search"], f"metrics.`validation_{round_.objective}`"
+    varied = [*search["compare"], *search["space"]][:MOST_SETTINGS]
+    tests = _TEST_SCORES[round_.identity["settings"]["task"]]
+    columns = [score, *(f"metrics.`test_{name}`" for name in tests)]
+    columns += [f"params.`{path}`" for path in varied]
+    columns += ["tags.`junoopt.state`", "tags.`ties_with_best`"]
+    return json.dumps(
+        {
+            "searchFilter": f"tags.`junoopt.round` = '{round_.id}'",
+            "orderByKey": score,
+            "orderByAsc": sign(round_.objective) > 0,
+            "selectedColumns": columns,
+        }
+    )
 
 
 def check_port(port: int) -> None:
@@ -27,12 +58,21 @@ def serve(workspace: Workspace, port: int) -> NoReturn:
     """Become the server, so that a signal to this process ends it."""
     database.follow_move(workspace)
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
-    command += ["--workers", "1", "--no-serve-artifacts", "--uvicorn-opts", "--log-level warning"]
-    command += ["--default-artifact-root", workspace.artifacts.as_uri()]
+    # Under its default server, uvicorn, MLflow adds an assistant that runs commands for whoever
+    # reaches the port, and that looks for Docker's socket at each start.
+    command += [
+        "--workers",
+        "1",
+        "--gunicorn-opts",
+        "--threads 4 --log-level warning --no-control-socket",
+    ]
+    command += ["--no-serve-artifacts", "--default-artifact-root", workspace.artifacts.as_uri()]
     settings = {
         "MLFLOW_BACKEND_STORE_URI": database.tracking_uri(workspace),  # may hold a password
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # processes that only language models need
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_MODEL_CATALOG_URI": "",  # their price list, which it would download
+        "PYTHONWARNINGS": "ignore",  # its advice to use uvicorn
     }
     sys.stdout.flush()
     os.execve(sys.executable, command, os.environ | settings)
