@@ -23,16 +23,19 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     label, status = (TextColumn(text, markup=False) for text in (description, "{task.description}"))
     bar = Progress(label, BarColumn(), TimeElapsedColumn(), status, console=console)
     task = bar.add_task("", total=None)
-    first: tuple[float, int] | None = None
+    firsts: list[tuple[float, int]] = []
     last_logged = (-float("inf"), "")
 
     def update(done: int, total: int) -> None:
-        nonlocal first, last_logged
+        nonlocal last_logged
         now = time.monotonic()
-        first = first or (now, done)
+        if len(firsts) < 2 and (not firsts or done > firsts[0][1]):
+            firsts.append((now, done))
         text = f"{done:,} of {total:,}" if total else f"{done:,}"
-        if first[1] < done < total:
-            left = (now - first[0]) / (done - first[1]) * (total - done)
+        # Start-up is in the first step; once there are many, the rate leaves it out.
+        since, base = firsts[-1] if total > 50 else firsts[0]
+        if base < done < total:
+            left = (now - since) / (done - base) * (total - done)
             text += f", about {timedelta(seconds=round(left))} left"
         if console.is_terminal:
             bar.start()

@@ -1,14 +1,33 @@
-"""After the last trial: mark the ties, register each best model, and close the study's run."""
+"""After the last trial: mark the ties, register each best model, and log the figures."""
 
 import json
 from functools import partial
 from typing import Any
 
+from junoopt.cluster.pool import Pool, Task
+from junoopt.progress import say
 from junoopt.records import Round
 from junoopt.spec.plan import label
+from junoopt.study.reporting import figure_jobs
 from junoopt.study.summary import conditions_of
 from junoopt.tracking import registry
 from junoopt.tracking.runs import Tracker, as_literal_markdown, scores
+
+
+def start_drawing(tracker: Tracker, pool: Pool, summary: dict[str, Any]) -> list[tuple[str, Task]]:
+    """The workers are idle by now, so they draw while the driver registers."""
+    jobs = figure_jobs(summary, tracker.details(summary["best"]["run_id"]), tracker.details)
+    return [(run_id, pool.submit(draw, *arguments)) for run_id, draw, arguments in jobs]
+
+
+def log_figures(tracker: Tracker, pool: Pool, drawings: list[tuple[str, Task]]) -> None:
+    for run_id, task in drawings:
+        try:
+            pictures = pool.result(task)
+        except Exception as error:  # a picture is not worth a study
+            say(f"Figures could not be drawn: {error!r}")
+        else:
+            tracker.patiently(partial(tracker.log_files, run_id, pictures))
 
 
 def register_best(tracker: Tracker, round_: Round, summary: dict[str, Any]) -> dict[str, str]:
@@ -18,7 +37,7 @@ def register_best(tracker: Tracker, round_: Round, summary: dict[str, Any]) -> d
         if (best := condition["best"]) is None:
             continue
         aliases = sorted({condition["alias"], *["champion"] * condition["is_champion"]})
-        about = _description(summary, tracker.patiently(partial(tracker.details, best["run_id"])))
+        about = _description(summary, tracker.details(best["run_id"]))
         work = partial(registry.register, tracker.client, round_.study, best["run_id"], aliases)
         versions |= dict.fromkeys(aliases, tracker.patiently(partial(work, about)))
     return versions

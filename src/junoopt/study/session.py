@@ -164,10 +164,12 @@ class Session(ExitStack):
             ledger.save(replace(round_, state="failed"))
             cause = next(trial["error"] for trial in summary["trials"] if trial["error"])
             raise StudyError(f"{round_.study}: no trial gave a model to register. {cause}")
+        drawings = finishing.start_drawing(tracker, self._pool, summary)
         round_.versions = finishing.register_best(tracker, round_, summary)
         round_.state = "finished"
         summary = self._stored.summary(round_)
         finishing.log_results(tracker, round_, summary)
+        finishing.log_figures(tracker, self._pool, drawings)
         tracker.patiently(partial(tracker.set_status, round_.run_id, "FINISHED"))
         ledger.save(round_)
         return summary

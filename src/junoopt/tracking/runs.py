@@ -116,7 +116,9 @@ class Tracker:
 
     def details(self, run_id: str) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
-            file = self.client.download_artifacts(run_id, DETAILS_FILE, folder)
+            file = self.patiently(
+                lambda: self.client.download_artifacts(run_id, DETAILS_FILE, folder)
+            )
             return json.loads(Path(file).read_text())
 
     def deleted_runs(self, round_: Round) -> set[str]:
