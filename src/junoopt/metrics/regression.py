@@ -126,7 +126,7 @@ def _rows(groups: EnergyGroups, fits: Gaussians) -> list[dict[str, Any]]:
 def _points_to_fit(energies: np.ndarray, is_binned: bool) -> np.ndarray | slice:
     is_reported = np.isclose(energies[:, None], REPORTED_ENERGIES, rtol=1e-4)
     if not is_binned and is_reported.any(axis=0).all():
-        return is_reported.any(axis=1)
+        return np.nonzero(is_reported)[0]
     # Predictions may pile up at the ends of the range, which makes the end bins falsely narrow.
     return slice(1, -1) if len(energies) >= FEWEST_POINTS + 2 else slice(None)
 
@@ -145,8 +145,9 @@ def _a_tilde_scorer(target: np.ndarray, prediction: np.ndarray) -> Scorer:
         width = np.hypot(fits.sigma, fits.mean)
         # Errors follow a first curve, not the points, lest one narrow bin outweigh the rest.
         first = fit_resolution(energies, width, np.ones_like(width))
-        error = first and first.at(energies) * fits.sigma_error / fits.sigma
-        curve = None if error is None else fit_resolution(energies, width, error)
+        if first is None:
+            return nan
+        curve = fit_resolution(energies, width, first.at(energies) * fits.sigma_error / fits.sigma)
         return curve.a_tilde if curve else nan
 
     return score

@@ -108,8 +108,9 @@ def _signed_gradients(label: np.ndarray, weight: np.ndarray, is_logistic: bool) 
 
 
 def _parameters(settings: XGBoostSettings, job: Job) -> dict[str, Any]:
-    parameters = {"objective": USUAL_LOSS[job.task], "max_bin": 256, "tree_method": "hist"}
-    parameters |= settings.model_dump(exclude=HANDLED_HERE, exclude_none=True)
+    given = settings.model_dump(exclude=HANDLED_HERE, exclude_none=True)
+    parameters: dict[str, Any] = {"max_bin": 256, "tree_method": "hist"} | given
+    parameters.setdefault("objective", USUAL_LOSS[job.task])
     if (parameters["objective"] == "binary:logistic") != (job.task == "classification"):
         raise InputError(f"model.objective: {settings.objective} does not suit task: {job.task}")
     if settings.scale_pos_weight and job.task != "classification":

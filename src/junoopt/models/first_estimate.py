@@ -1,16 +1,14 @@
 """The first estimate of `relative_to`: a straight line, times a smooth correction."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from junoopt.errors import InputError
 from junoopt.models.correction import fit_correction
 from junoopt.models.ends import is_inside
-from junoopt.models.fitting import Job, thinned
+from junoopt.models.fitting import Job, one_blas_thread, thinned
 from junoopt.models.smooth import BLOCK_ROWS
 from junoopt.runtime.expressions import Node, evaluate
 from junoopt.samples import Sample
@@ -36,15 +34,9 @@ def first_estimate(job: Job, column: str, is_smooth: bool) -> Estimate:
     warm = {} if job.warm is None else job.warm
     key = column, is_smooth, list(job.features), job.seed
     if warm.get("estimate", [None])[0] != key:
-        # One thread keeps the sums in one order, and the trial within its cores.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             warm["estimate"] = key, _fit(job, column, is_smooth)
     return warm["estimate"][1]
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _fit(job: Job, column: str, is_smooth: bool) -> Estimate:

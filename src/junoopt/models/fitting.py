@@ -1,9 +1,12 @@
 """What every learner is given, and what it gives back."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from junoopt.samples import Sample
 from junoopt.spec import Task
@@ -40,6 +43,16 @@ class Fit:
     pruned: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     """Extras for the record, as JSON."""
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keeps the sums of a matrix product in one order, and a trial within its cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def thinned(sample: Sample, most: int, seed: int, among: np.ndarray | None = None) -> Sample:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from junoopt.models.boosted import fit_xgboost
-from junoopt.models.fitting import Job, thinned
+from junoopt.models.fitting import Job, one_blas_thread, thinned
 from junoopt.runtime.predictor import predict_parts
 from junoopt.spec import TreeSettings, XGBoostSettings
 
@@ -87,7 +87,8 @@ def _left_over(columns: np.ndarray, known: list[np.ndarray]) -> np.ndarray:
     terms = np.array([_standard(column) for column in known])
     terms = np.vstack([np.ones(terms.shape[1]), terms, terms * terms, terms * terms * terms])
     columns = np.array([_standard(column) for column in columns])
-    return columns - np.linalg.lstsq(terms @ terms.T, terms @ columns.T)[0].T @ terms
+    with one_blas_thread():
+        return columns - np.linalg.lstsq(terms @ terms.T, terms @ columns.T)[0].T @ terms
 
 
 def _standard(column: np.ndarray) -> np.ndarray:
