@@ -10,7 +10,7 @@ from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hits import Geometry
 from junoopt.juno.samples import EventSample
 
-BLOCK_EVENTS = 1000
+BLOCK_EVENTS = 2000
 CHUNK_EVENTS = 25
 
 

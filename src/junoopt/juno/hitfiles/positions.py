@@ -32,18 +32,13 @@ def read_geometry(location: Location, unit: str | None = None) -> Geometry:
     for name, values in columns.items():
         if (is_bad := ~np.isfinite(values)).any():
             raise InputError(f"{location}: PMT number {is_bad.argmax() + 1} has no {name}.")
-    if {"id", "x", "y", "z"} <= columns.keys():
+    if "x" in columns:
         ids = whole_numbers(columns["id"], str(location))
         positions = np.column_stack([columns[axis] for axis in "xyz"]).astype(np.float64)
         positions /= 1 / METRES[unit or header_unit or "mm"]
-    elif {"id", "theta", "phi"} <= columns.keys():
+    else:
         ids = _ids_of_rings(whole_numbers(columns["id"], str(location)), columns["theta"])
         positions = _on_sphere(location, columns["theta"], columns["phi"])
-    else:
-        raise InputError(
-            f"{location}: a position file needs the columns id, x, y, z (in mm), "
-            f"or id, theta, phi (in degrees). Of these, it has: {', '.join(columns) or 'none'}."
-        )
     geometry = _large_pmts(location, unpacked(ids), positions)
     if not (unit or header_unit):
         _check_radii(location, geometry)
@@ -80,10 +75,14 @@ def _read_columns(location: Location) -> tuple[dict[str, np.ndarray], str | None
             units.add(match["unit"])
     if len(units - {None}) > 1:
         raise InputError(f"{location}: x, y and z are in different units.")
-    if {"x", "y", "z"} & meanings.keys():
-        meanings = {key: name for key, name in meanings.items() if key not in ("theta", "phi")}
-    values = read_numbers(table, meanings.values())
-    return {key: values[name] for key, name in meanings.items()}, next(filter(None, units), None)
+    needed = WITHOUT_HEADER[4 if {"x", "y", "z"} & meanings.keys() else 3]
+    if not meanings.keys() >= set(needed):
+        raise InputError(
+            f"{location}: a position file needs the columns id, x, y, z (in mm), or id, theta, "
+            f"phi (in degrees). Its columns are read as: {list(table.names)[:10]}."
+        )
+    values = read_numbers(table, (meanings[key] for key in needed))
+    return {key: values[meanings[key]] for key in needed}, next(filter(None, units), None)
 
 
 def _without_header(location: Location, columns: list[np.ndarray]) -> dict[str, np.ndarray]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from junoopt.errors import InputError
 from junoopt.files.paths import Location, format_of
+from junoopt.files.table import Chunk
 from junoopt.files.tables import open_table
 from junoopt.juno.hitfiles.events import EventList, list_events
 from junoopt.juno.hitfiles.ids import RowFinder
@@ -18,7 +19,7 @@ from junoopt.juno.hitfiles.stored import Origin, stored_in
 from junoopt.juno.hits import Geometry, Hits
 
 CHUNK_HITS = 2**18
-CHUNKS_IN_A_PART = 16
+CHUNKS_IN_A_PART = 32
 MOST_EVENTS_IN_A_CHUNK = 2048
 TYPICAL_BYTES_A_HIT = 6
 
@@ -67,12 +68,10 @@ class HitFile:
         """The first event's index, the hits, and what `Converter` left out."""
         rows, ids = self.events.rows, self.events.ids
         convert = Converter(self.location, self.columns, self.ns_per_unit, RowFinder(self.geometry))
-        with open_table(self.location) as table:
-            chunks = table.chunks(self._branches, self.chunk_rows, int(rows[0]), int(rows[-1]))
-            for start, stop, chunk in whole_events(chunks, rows):
-                if not chunk and rows[stop] > rows[start]:
-                    raise InputError(f"{self.location}: became shorter while it was being read.")
-                yield start, *convert(chunk, rows[start : stop + 1], ids[start:stop])
+        for start, stop, chunk in whole_events(self._table_chunks(), rows):
+            if not chunk and rows[stop] > rows[start]:
+                raise InputError(f"{self.location}: became shorter while it was being read.")
+            yield start, *convert(chunk, rows[start : stop + 1], ids[start:stop])
 
     def event(self, index: int) -> Event:
         """One event, by its place in the file, counted from 0."""
@@ -84,6 +83,16 @@ class HitFile:
         [(_, hits, _)] = self.part(index, index + 1).chunks()
         truth = {name: float(values[index]) for name, values in self.events.truth.items()}
         return Event(int(self.events.ids[index]), hits, truth, self.geometry)
+
+    def _table_chunks(self) -> Iterator[Chunk]:
+        steps = range(self.events.rows[0], self.events.rows[-1], self.chunk_rows)
+        if format_of(self.location.path) == "root":
+            from junoopt.juno.hitfiles.baskets import root_chunks
+
+            yield from root_chunks(self.location, self._branches, steps)
+        else:
+            with open_table(self.location) as table:
+                yield from table.chunks(self._branches, steps.step, steps.start, steps.stop)
 
     @property
     def _branches(self) -> list[str]:
@@ -114,7 +123,8 @@ def open_hit_file(
             "with `data.geometry` in a study or --geometry in a command."
         )
     ns_per_unit = NANOSECONDS[layout.get("time_unit", "ns")]
-    file = HitFile(table.location, columns, ns_per_unit, geometry, events, chunk_rows, origins)
+    location = location if location.inner else table.location  # a given name may have a cycle
+    file = HitFile(location, columns, ns_per_unit, geometry, events, chunk_rows, origins)
     _check_length_unit(file, layout.get("length_unit"))
     return file
 
