@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for name, command in {
     "init": workspaces.init,
+    "columns": studies.columns,
     "check": studies.check,
     "run": studies.run,
     "list": results.list_studies,

@@ -1,4 +1,4 @@
-"""The commands that take study files."""
+"""The commands that write, check and run study files."""
 
 import json
 import sys
@@ -64,3 +64,25 @@ def check(
             print(json.dumps(description))
         else:
             print_plan(description)
+
+
+def columns(
+    file: Annotated[
+        str, typer.Argument(help="A table; file.root:tree picks a tree.", metavar="FILE")
+    ],
+    names: Annotated[
+        str | None,
+        typer.Option("--columns", help="Names for a CSV file without a header.", metavar="A,B"),
+    ] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """List the columns of a table, from which to write a study."""
+    from junoopt.cli.terminal import print_table
+    from junoopt.files.paths import expand
+    from junoopt.files.tables import open_table
+
+    given = [name.strip() for name in names.split(",")] if names else None
+    with open_table(expand([file], Path())[0], given) as table:
+        print_table(
+            ["column", "kind"], [list(item) for item in table.kinds.items()], text_columns=2
+        )

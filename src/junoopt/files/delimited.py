@@ -40,7 +40,7 @@ class TextTable(Table):
                 raise InputError(
                     f"{location}: has no header: line {dialect.first_line} holds data, and no line "
                     f"above it names the {dialect.filled} columns. Add one, or list the names "
-                    "under `data.columns`."
+                    "under `data.columns` in a study, or with --columns."
                 )
             names = [str(field) for field in range(dialect.filled)]
         if names and not dialect.filled <= len(names) <= len(dialect.is_number):
