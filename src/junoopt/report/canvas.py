@@ -5,7 +5,7 @@ Every study pays for its figures, so margins are set in inches, never measured b
 
 import io
 from collections.abc import Callable, Iterable, Sequence
-from math import log10
+from math import floor, log10
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -14,7 +14,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -23,12 +23,16 @@ COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, BLACK, GREY)
 MARKERS = "osD^vPXp"
 DASHES = ("-", "--", "-.", ":") * 2
 WIDTH = 6.4
+LEFT = 0.95
+"""Room for the y axis's label and numbers of eight digits."""
+PLOT_WIDTH = WIDTH - LEFT - 0.2
 SMALL = 8
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # users write Sum$(a) / Sum$(b)
     "text.usetex": False,
     "text.hinting": "none",
     "axes.formatter.use_mathtext": False,
+    "axes.formatter.limits": (-6, 8),
     "axes.formatter.useoffset": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -77,9 +81,8 @@ def place(
     axes.set_xlabel(x_label)
     axes.set_ylabel(y_label)
     axes.xaxis.set_label_coords(0.5, -0.3 / height)
-    axes.yaxis.set_label_coords(-0.58 / width, 0.5)
-    for axis, inches in ((axes.xaxis, width), (axes.yaxis, height)):
-        axis.set_major_locator(round_ticks(min(8, max(4, int(2.8 * inches)))))
+    for axis, inches, most in ((axes.xaxis, width, 7), (axes.yaxis, height, 8)):
+        axis.set_major_locator(round_ticks(min(most, max(4, int(2.8 * inches)))))
     return axes
 
 
@@ -87,17 +90,18 @@ def round_ticks(most: int, whole: bool = False) -> MaxNLocator:
     return MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2)
 
 
-def colour_bar(figure: Figure, colours: Any, box: Sequence[float], label: str, extend: str = "neither") -> None:
+def colour_bar(
+    figure: Figure, colours: Any, box: Sequence[float], label: str, extend: str = "neither"
+) -> None:
     bar = figure.colorbar(colours, cax=place(figure, box), format="{x:g}", extend=extend)
     bar.ax.yaxis.set_minor_locator(NullLocator())
     bar.set_label(label)
-    bar.ax.yaxis.set_label_coords(1 + 0.48 / box[2], 0.5)
 
 
 def single(x_label: str, y_label: str, height: float = 3.6) -> tuple[Figure, Axes]:
     """One plot, with room above it for a legend of one row or a title."""
     figure = Figure((WIDTH, height))
-    return figure, place(figure, (0.8, 0.55, WIDTH - 1, height - 0.9), x_label, y_label)
+    return figure, place(figure, (LEFT, 0.55, PLOT_WIDTH, height - 0.9), x_label, y_label)
 
 
 def legend_above(axes: Axes, handles: list[Any] | None = None) -> None:
@@ -108,20 +112,36 @@ def legend_above(axes: Axes, handles: list[Any] | None = None) -> None:
 def make_logarithmic(axis: Axis, low: float, high: float, most_ticks: int = 8) -> None:
     """With plain numbers at the ticks, since the usual powers of ten are mathtext."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
-    room = most_ticks / log10(high / low)
-    steps = (1, 2, 5) if room >= 3 else (1, 3) if room >= 2 else (1,)
-    axis.set_major_locator(LogLocator(subs=steps, numticks=most_ticks + 2))
-    axis.set_major_formatter("{x:g}")
+    powers = range(floor(log10(low)), floor(log10(high)) + 1)
+    for steps in ((1, 2, 5), (1, 3), (1,)):
+        ticks = [float(f"{step}e{power}") for power in powers for step in steps]
+        ticks = [tick for tick in ticks if low <= tick <= high]
+        if len(ticks) <= most_ticks:
+            break
+    is_narrow = len(ticks) < 2
+    axis.set_major_locator(round_ticks(3) if is_narrow else FixedLocator(ticks, most_ticks))
+    axis.set_major_formatter(lambda value, _: brief(value))
     axis.set_minor_locator(NullLocator())
 
 
-def shortened(text: str, length: int) -> str:
-    """Names that begin alike often differ at their ends, so the middle goes."""
-    text = " ".join(text.split())
-    tail = (length - 1) // 2
-    return (
-        text if len(text) <= length else f"{text[: length - 1 - tail]}…{text[len(text) - tail :]}"
-    )
+def brief(value: float) -> str:
+    """Such as 0.03, 1500 and 2.5e6."""
+    if value == 0 or 1e-3 <= abs(value) < 1e5:
+        return f"{value:g}"
+    digits, power = f"{value:.3e}".split("e")
+    return f"{float(digits):g}e{int(power)}"
+
+
+def shortened(text: str, inches: float, points: float = SMALL) -> str:
+    """What fits in this width. The middle goes, as names often differ only at one end."""
+    text = shown = " ".join(text.split())
+    if len(text) * points / 72 <= inches:  # no letter is wider than the font's size
+        return text
+    kept = min(len(text) + 1, 200) // 2
+    while (width := inches_of(shown[:200], points)) > inches and kept > 1:
+        kept = max(1, min(kept - 1, int(kept * inches / width)))
+        shown = f"{text[:kept]}…{text[-kept:]}"
+    return shown
 
 
 def inches_of(text: str, points: float = 9) -> float:
@@ -131,8 +151,8 @@ def inches_of(text: str, points: float = 9) -> float:
 
 def bars(shares: dict[str, float], x_label: str) -> Figure:
     """Falling shares, as percentages."""
-    names = [shortened(name, 40) for name in shares]
-    left = min(max(map(inches_of, names)) + 0.25, WIDTH - 2)
+    names = [shortened(name, 2.8, 9) for name in shares]
+    left = max(map(inches_of, names)) + 0.25
     height = 0.19 * len(names) + 0.1
     figure = Figure((WIDTH, height + 0.7))
     axes = place(figure, (left, 0.55, WIDTH - left - 0.2, height), x_label)

@@ -36,15 +36,18 @@ def study_drawings(
     drawings: list[Drawing] = []
     if not conditions:
         return drawings
+    total = len(summary["conditions"])
+    some = f" It shows {len(conditions)} of {total:,} conditions." * (total > len(conditions))
     if summary["settings"]["search"]["space"]:
         caption = (
             "The objective against each searched setting. An error bar is the standard error of "
             "the difference from the best trial; within two of them, a trial ties."
         )
         draw = partial(studies.objective_against_settings, summary)
-        drawings.append(Drawing("objective", caption, draw))
+        drawings.append(Drawing("objective", caption + some, draw))
     if len(conditions) > 1:
-        drawings += _compared(summary, conditions, bests)
+        caption = f"The best trial of each condition, on its test events.{some}"
+        drawings += _compared(summary, conditions, bests, caption)
     for condition in conditions if summary["method"] == "greedy" else ():
         where = f" for {label(condition['values'])}" if condition["values"] else ""
         caption = (
@@ -55,7 +58,7 @@ def study_drawings(
         drawings.append(Drawing(name, caption, partial(studies.greedy, summary, condition)))
     if summary["method"] in ("random", "tpe"):
         caption = "The trials in the order they were started. The line is the best so far."
-        drawings.append(Drawing("history", caption, partial(studies.history, summary)))
+        drawings.append(Drawing("history", caption + some, partial(studies.history, summary)))
     if importance:
         caption = "How much each setting sets the best trials apart from the rest (PED-ANOVA)."
         draw = partial(canvas.bars, importance, "Importance [%]")
@@ -64,11 +67,11 @@ def study_drawings(
 
 
 def _compared(
-    summary: dict[str, Any], conditions: list[dict[str, Any]], bests: dict[str, dict[str, Any]]
+    summary: dict[str, Any],
+    conditions: list[dict[str, Any]],
+    bests: dict[str, dict[str, Any]],
+    caption: str,
 ) -> list[Drawing]:
-    caption = "The best trial of each condition, on its test events"
-    total = len(summary["conditions"])
-    caption += f": {len(conditions)} of {total:,} conditions." if total > len(conditions) else "."
     trials = {label(condition["values"]): condition["best"] for condition in conditions}
     if summary["task"] == "regression":
         trials = {name: best for name, best in trials.items() if regression.fitted_points(best)}

@@ -21,13 +21,13 @@ def roc(trials: dict[str, dict[str, Any]]) -> Figure:
     for (name, trial), colour, dashes in styles:
         curve = trial["curves"]["roc"]
         x, y = ([0, *curve[f"{each}_efficiency"]] for each in ("background", "signal"))
-        label = f"{canvas.shortened(name, 40)}: AUC {trial['test']['auc']:.4f}"
+        label = f"{canvas.shortened(name, 2.2)}: AUC {trial['test']['auc']:.4f}"
         axes.plot(x, y, dashes, color=colour, label=label, clip_on=False)
     if len(trials) == 1 and (baseline := trial["baseline"]) and baseline["test"]["auc"]:
         levels = [0.01, 0.1, 0.3]
         kept = [baseline["test"][f"efficiency_{level}"] for level in levels]
         label = (
-            f"Baseline {canvas.shortened(baseline['name'], 30)}: AUC {baseline['test']['auc']:.4f}"
+            f"Baseline {canvas.shortened(baseline['name'], 1.7)}: AUC {baseline['test']['auc']:.4f}"
         )
         axes.plot(levels, kept, "s", color=RED, label=label, clip_on=False)
     axes.set(xlim=(0, 1), ylim=(0, 1))
@@ -93,7 +93,7 @@ def tree_top(top: dict[str, Any]) -> Figure:
 def _draw_node(axes: Axes, node: dict[str, Any], level: int, y: float) -> None:
     text = f"{node['events']:,} events, purity {node['purity']:.2f}"
     if "feature" in node:
-        cut = f"{canvas.shortened(node['feature'], 20)} < {node['cut']:.4g}"
+        cut = f"{canvas.shortened(node['feature'], 1.15, 7.5)} < {node['cut']:.4g}"
         text = f"{cut}\n{text}"
     colour = CLASS_COLOURS["signal" if node["purity"] > 0.5 else "background"]
     box = {"boxstyle": "round" if "feature" in node else "square", "fc": "white", "ec": colour}

@@ -35,7 +35,7 @@ def write_display(
     pmts, charge, time = fired_pmts(event.hits, 0)
     if not len(pmts):
         raise InputError(f"{file.location}: event {index} has no hit on a large PMT.")
-    title = f"{canvas.shortened(file.location.path.name, 40)}, event {index}: "
+    title = f"{canvas.shortened(file.location.path.name, 4, 11)}, event {index}: "
     title += f"{charge.sum():,.0f} p.e. on {len(pmts):,} PMTs"
     truth = {name: value for name, value in event.truth.items() if np.isfinite(value)}
     if "true_energy" in truth:
@@ -64,8 +64,8 @@ def fired_pmts(hits: Hits, event: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
 def _shells(file: HitFile) -> dict[str, list[np.ndarray]]:
     """The first events' first-hit times, by true radius or else that of the centre of charge."""
     part = file.part(0, min(EVENTS_AVERAGED, len(file.events)))
-    true_radii = part.events.truth.get("true_r")
-    has_truth = true_radii is not None and np.isfinite(true_radii).any()
+    true_radii = part.events.truth.get("true_r", np.empty(0))
+    has_truth = np.isfinite(true_radii).any()
     events = []
     for start, hits, _ in part.chunks():
         for event in range(hits.events):

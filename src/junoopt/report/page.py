@@ -4,6 +4,7 @@ import base64
 import json
 import shlex
 from importlib.resources import files
+from math import floor, log10
 from typing import Any
 
 import jinja2
@@ -33,6 +34,7 @@ def render_page(
     )
     environment.filters |= {
         "digits": _digits,
+        "with_error": _with_error,
         "label": label,
         "literal": json.dumps,
         "shell": shlex.quote,
@@ -48,8 +50,8 @@ def render_page(
         conditions=conditions,
         champion=next(condition for condition in conditions if condition["is_champion"]),
         objective=objective,
-        objective_name=NAMES[objective],
-        unit=f" {unit_of(objective, settings)}".rstrip(),
+        names=NAMES,
+        units={name: unit_of(name, settings).replace("MeV", " MeV") for name in NAMES},
         labels={name: score_label(name, settings) for name in NAMES},
         tests=[n for n in tests if any(t["test"].get(n) is not None for t in summary["trials"])],
         target=target_label(trial["settings"] if trial else settings),
@@ -87,5 +89,13 @@ def _with_rows(summary: Json, condition: Json) -> Json:
     }
 
 
+def _with_error(value: float | None, error: float | None) -> str:
+    """Both to the error's second digit."""
+    if value is None or not error:
+        return _digits(value, 2)
+    decimals = max(0, 1 - floor(log10(error)))
+    return f"{value:.{decimals}f} ± {error:.{decimals}f}".replace("-", "−")
+
+
 def _digits(value: float | None, digits: int = 4) -> str:
-    return "" if value is None else f"{value:#.{digits}g}".rstrip(".").replace("-", "−")
+    return "" if value is None else f"{value:#.{digits}g}".rstrip(".")

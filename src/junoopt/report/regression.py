@@ -54,7 +54,7 @@ def compared_resolutions(trials: dict[str, dict[str, Any]], settings: dict[str, 
     figure, upper, lower = _resolution_axes(everything, settings)
     styles = zip(trials.items(), canvas.COLOURS, canvas.MARKERS, strict=False)
     for (name, trial), colour, marker in styles:
-        name = canvas.shortened(name, 50)
+        name = canvas.shortened(name, 2.2)
         if curve := _fitted_curve(trial):
             name += f": ã = ({curve.a_tilde:.3f} ± {curve.a_tilde_error:.3f})%"
         style = {"color": colour, "marker": marker, "markersize": 3.5, "linestyle": "-"}
@@ -138,12 +138,13 @@ def bias_against_radius(trial: dict[str, Any]) -> Figure:
 def _resolution_axes(
     points: list[dict[str, Any]], settings: dict[str, Any]
 ) -> tuple[Figure, Axes, Axes]:
-    figure, width = Figure((WIDTH, 5)), WIDTH - 1
+    figure, left, width = Figure((WIDTH, 5)), canvas.LEFT, canvas.PLOT_WIDTH
     is_energy = is_juno_energy(settings)
     name = "Resolution σ/E [%]" if is_energy else "Resolution σ/true [%]"
-    lower = canvas.place(figure, (0.8, 0.55, width, 1.1), target_label(settings), "Bias [%]")
-    upper = canvas.place(figure, (0.8, 1.8, width, 2.95), "", name, sharex=lower)
+    lower = canvas.place(figure, (left, 0.55, width, 1.1), target_label(settings), "Bias [%]")
+    upper = canvas.place(figure, (left, 1.8, width, 2.95), "", name, sharex=lower)
     upper.xaxis.set_visible(False)
+    figure.align_ylabels()
     lower.axhline(0, color=GREY, linewidth=0.6)
     low, high = (pick(point["energy"] for point in points) for pick in (min, max))
     if high > 30 * low:
@@ -154,18 +155,25 @@ def _resolution_axes(
 def _plot_points(
     upper: Axes, lower: Axes, points: list[dict[str, Any]], label: str, **style: Any
 ) -> Any:
+    style.setdefault("linestyle", "")
+
     def plot(axes: Axes, key: str) -> Any:
         x, y, error = (
             [point[name] for point in points] for name in ("energy", key, f"{key}_error")
         )
-        return axes.errorbar(x, y, error, label=label, zorder=3, **{"linestyle": ""} | style)
+        return axes.errorbar(x, y, error, label=label, zorder=3, **style)
 
     plot(lower, "bias")
     return plot(upper, "resolution")
 
 
 def _plot_published(axes: Axes) -> list[Any]:
-    requirement = {"color": BLACK, "marker": "_", "markersize": 14, "markeredgewidth": 2}
+    requirement: dict[str, Any] = {
+        "color": BLACK,
+        "marker": "_",
+        "markersize": 14,
+        "markeredgewidth": 2,
+    }
     label = f"JUNO's requirement: {published.REQUIRED_AT_1_MEV:g}% at 1 MeV"
     handles = axes.plot(1, published.REQUIRED_AT_1_MEV, linestyle="", label=label, **requirement)
     handles += axes.plot([], [], linestyle="", label="Published, from another simulation:")

@@ -1,6 +1,5 @@
 """The figures of a whole search. `summary` is what `--json` prints, always with `conditions`."""
 
-import textwrap
 from collections.abc import Callable
 from math import ceil
 from typing import Any
@@ -12,9 +11,10 @@ from matplotlib.transforms import ScaledTranslation
 
 from junoopt.records import sign
 from junoopt.report import canvas
-from junoopt.report.canvas import BLACK, BLUE, GREEN, GREY, RED, WIDTH
+from junoopt.report.canvas import BLACK, BLUE, GREEN, GREY, LEFT, PLOT_WIDTH, RED, WIDTH
+from junoopt.report.setting_axis import is_numeric, setting_axis
 from junoopt.report.words import score_label
-from junoopt.spec.plan import label, show
+from junoopt.spec.plan import label
 
 MOST_CONDITIONS = len(canvas.COLOURS)
 MOST_ERROR_BARS = 100
@@ -48,21 +48,21 @@ def objective_against_settings(summary: dict[str, Any]) -> Figure:
     space = summary["settings"]["search"]["space"]
     columns = 2 if len(space) == 4 else min(len(space), PANELS_IN_A_ROW)
     rows = ceil(len(space) / columns)
-    pitch, height = (WIDTH - 0.8) / columns, 2.6 if rows == 1 else 1.7
-    below = 0.55 if all(map(_is_numeric, space.values())) else 0.8
+    pitch, height = (WIDTH - LEFT) / columns, 2.6 if rows == 1 else 1.7
+    below = 0.55 if all(map(is_numeric, space.values())) else 0.8
     figure = Figure((WIDTH, rows * (height + below) + _legend_inches(summary)))
     for index, (path, dimension) in enumerate(space.items()):
         row, column = divmod(index, columns)
         box = (
-            0.8 + column * pitch,
+            LEFT + column * pitch,
             below + (rows - 1 - row) * (height + below),
             pitch - 0.2,
             height,
         )
         axes = canvas.place(figure, box, "", _objective_label(summary, short=rows > 1))
         axes.yaxis.set_visible(column == 0)
-        position = _setting_axis(axes, path, dimension, pitch - 0.2, height)
-        _plot_trials(axes, summary, position)
+        spread = 0.05 * pitch if isinstance(dimension, list) else 0
+        _plot_trials(axes, summary, setting_axis(axes, path, dimension), spread)
         if index == 0:
             _add_legend(axes, summary)
     return figure
@@ -70,7 +70,7 @@ def objective_against_settings(summary: dict[str, Any]) -> Figure:
 
 def history(summary: dict[str, Any]) -> Figure:
     figure = Figure((WIDTH, 3.2 + _legend_inches(summary)))
-    axes = canvas.place(figure, (0.8, 0.55, WIDTH - 1, 2.6), "Trial", _objective_label(summary))
+    axes = canvas.place(figure, (LEFT, 0.55, PLOT_WIDTH, 2.6), "Trial", _objective_label(summary))
     axes.xaxis.set_major_locator(canvas.round_ticks(7, whole=True))
     direction = sign(summary["objective"])
     for condition, colour in zip(shown_conditions(summary), canvas.COLOURS, strict=False):
@@ -88,12 +88,12 @@ def history(summary: dict[str, Any]) -> Figure:
 def greedy(summary: dict[str, Any], condition: dict[str, Any]) -> Figure:
     trials = {trial["number"]: trial for trial in scored_trials(summary, condition)}
     steps = [trials[step["trial"]] for step in condition["steps"]]
-    names = [f"+ {canvas.shortened(step['feature'], 28)}" for step in condition["steps"]]
+    names = [f"+ {canvas.shortened(step['feature'], 1.6, 9)}" for step in condition["steps"]]
     is_named = len(steps) <= MOST_STEPS_NAMED
     below = max(map(canvas.inches_of, names)) + 0.2 if is_named else 0.55
     figure = Figure((WIDTH, 3 + below))
     x_label = "" if is_named else "Features selected"
-    axes = canvas.place(figure, (0.8, below, WIDTH - 1, 2.6), x_label, _objective_label(summary))
+    axes = canvas.place(figure, (LEFT, below, PLOT_WIDTH, 2.6), x_label, _objective_label(summary))
     counts, scores = np.arange(1, len(steps) + 1), _scores(steps, summary)
     if is_named:
         axes.set_xticks(counts, names, rotation=90)
@@ -136,28 +136,34 @@ def _plot_trials(
     axes: Axes,
     summary: dict[str, Any],
     position: Callable[[Trial], float],
+    spread: float = 0,
     with_errors: bool = True,
 ) -> None:
+    """Conditions are set side by side over `spread` inches, so that none hides another."""
     conditions = shown_conditions(summary)
     everything = [trial for each in conditions for trial in scored_trials(summary, each)]
     for index, (condition, colour) in enumerate(zip(conditions, canvas.COLOURS, strict=False)):
         own = scored_trials(summary, condition)
-        aside = (index - (len(conditions) - 1) / 2) * 0.07  # inches, so that none hides another
+        aside = ((index + 0.5) / len(conditions) - 0.5) * spread
         shift = axes.transData + ScaledTranslation(aside, 0, axes.figure.dpi_scale_trans)
         for mark, style in MARKS.items():
             if trials := [trial for trial in own if _mark(trial, condition) == mark]:
                 x, y = [position(trial) for trial in trials], _scores(trials, summary)
-                if with_errors and len(everything) <= MOST_ERROR_BARS:
+                if len(everything) > MOST_ERROR_BARS and mark != "best":
+                    style = style | {"markersize": 2.5, "markeredgewidth": 0.5}
+                elif with_errors:
                     errors = np.array([trial["distance_error"] or 0 for trial in trials])
                     axes.vlines(x, y - errors, y + errors, color=colour, lw=0.8, transform=shift)
                     axes.update_datalim(np.column_stack([x * 2, [*(y - errors), *(y + errors)]]))
                 axes.plot(x, y, linestyle="", color=colour, transform=shift, **style)
     bests = _scores([condition["best"] for condition in conditions], summary)
-    x, y = np.array([position(trial) for trial in everything]), _scores(everything, summary)
-    axes.update_datalim(np.column_stack([x, y]))
+    places, scores = np.array(list(map(position, everything))), _scores(everything, summary)
+    axes.update_datalim(np.column_stack([places, scores]))
     axes.autoscale_view()
     error = float(np.median([trial["distance_error"] or 0 for trial in everything]))
-    _limit_to_the_bulk(axes, np.append(y, bests), x, summary["objective"], error, len(bests))
+    _limit_to_the_bulk(
+        axes, np.append(scores, bests), places, summary["objective"], error, len(bests)
+    )
 
 
 def _limit_to_the_bulk(
@@ -173,7 +179,7 @@ def _limit_to_the_bulk(
         edge = costs[costs <= edge].max() + 2 * error
         margin = 0.08 * ((edge - best) or 0.01 * abs(best) or 1)
         axes.set_ylim(
-            sorted([direction * (best - margin - error), direction * (edge + 2 * margin)])
+            *sorted([direction * (best - margin - error), direction * (edge + 2 * margin)])
         )
         y, marker = (0.97, "^") if direction > 0 else (0.03, "v")
         style: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "color": GREY}
@@ -182,42 +188,6 @@ def _limit_to_the_bulk(
         if len(set(x)) == len(x) <= 3 and axes.bbox.width > axes.figure.bbox.width / 2:
             for place, score in zip(x, scores, strict=True):
                 axes.text(place, y, f"  {score:.3g}", va="center", size=canvas.SMALL, **style)
-
-
-def _is_numeric(dimension: Any) -> bool:
-    return isinstance(dimension, dict) or all(type(value) in (int, float) for value in dimension)
-
-
-def _setting_axis(
-    axes: Axes, path: str, dimension: Any, width: float, height: float
-) -> Callable[[Trial], float]:
-    """Set up the x axis, and return where a trial lies on it."""
-    letters = int(width * 13)
-    axes.set_xlabel(canvas.shortened(path, letters))
-    axes.margins(x=0.08)
-    is_range = isinstance(dimension, dict)
-    values = [dimension["low"], dimension["high"]] if is_range else dimension
-    if _is_numeric(dimension):
-        low, high = min(values), max(values)
-        is_log = dimension["log"] if is_range else 0 < 15 * low < high
-        if is_log:
-            canvas.make_logarithmic(axes.xaxis, low, high, max(4, int(1.5 * width)))
-        elif all(isinstance(value, int) for value in values):
-            axes.xaxis.set_major_locator(canvas.round_ticks(max(5, int(width * 1.5)), whole=True))
-        places = np.sort(np.log(values) if is_log else values)
-        if not is_range and np.all(np.diff(places) * width > 0.42 * np.ptp(places)):
-            axes.set_xticks(values, [f"{value:g}" for value in values])
-        return lambda trial: trial["params"][path]
-    names = [show(value) for value in values]
-    stride = ceil(5 * len(names) / letters)
-    room = max(4, letters * stride // len(names) - 1)
-    wrapped = [textwrap.wrap(canvas.shortened(name, 3 * room - 2), room)[:3] for name in names]
-    axes.set_xticks(
-        range(0, len(names), stride), ["\n".join(it) for it in wrapped[::stride]], size=8
-    )
-    axes.set_xlim(-0.5, len(names) - 0.5)
-    axes.xaxis.set_label_coords(0.5, -(0.17 + 0.13 * max(map(len, wrapped))) / height)
-    return lambda trial: values.index(trial["params"][path])
 
 
 def _legend_inches(summary: dict[str, Any]) -> float:
@@ -239,6 +209,8 @@ def _add_legend(axes: Axes, summary: dict[str, Any]) -> None:
         marks += axes.plot([], [], arrow, color=GREY, label="off the scale")
     canvas.legend_above(axes, marks)
     if len(conditions) > 1:
-        names = [canvas.shortened(label(condition["values"]), 38) for condition in conditions]
+        names = [canvas.shortened(label(condition["values"]), 2.1) for condition in conditions]
         lines = [axes.plot([], [], color=each, lw=4)[0] for each in canvas.COLOURS[: len(names)]]
-        axes.figure.legend(lines, names, loc="upper left", ncols=2, bbox_to_anchor=(0.115, 1))
+        axes.figure.legend(
+            lines, names, loc="upper left", ncols=2, bbox_to_anchor=(LEFT / WIDTH, 1)
+        )
