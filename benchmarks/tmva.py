@@ -16,24 +16,30 @@ from pathlib import Path
 
 import numpy as np
 import uproot
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.harness import report, row, seconds
 from benchmarks.trees import run_command, timed_run
 from junoopt.data.cache import Cache
 from junoopt.data.sources import load_dataset
-from junoopt.files.resources import usable_cores
 from junoopt.models.fitting import Job
 from junoopt.models.learning import fit
+from junoopt.runtime.predictor import predict_parts
 from junoopt.samples import Dataset
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import resolve, with_values
 
 HERE = Path(__file__).resolve().parent
 COMMON = "!H:!V:UseBaggedBoost:BaggedSampleFraction=0.5:MinNodeSize=2.5%:nCuts=20"
-TMVA_SETTINGS = {
-    "tutorial's AdaBoost": f"{COMMON}:NTrees=200:MaxDepth=2:BoostType=AdaBoost:AdaBoostBeta=0.5",
-    "gradient boosting": f"{COMMON}:NTrees=400:MaxDepth=5:BoostType=Grad:Shrinkage=0.05",
+QUICK = {"n_estimators": 100, "max_depth": 4, "learning_rate": 0.1, "early_stopping_rounds": None}
+MATCHES = {
+    "the tutorial's AdaBoost": (
+        f"{COMMON}:NTrees=200:MaxDepth=2:BoostType=AdaBoost:AdaBoostBeta=0.5",
+        {"model": QUICK},
+    ),
+    "gradient boosting": (f"{COMMON}:NTrees=400:MaxDepth=5:BoostType=Grad:Shrinkage=0.05", {}),
 }
+"""TMVA's options, and what changes in our study: a small model meets a small one."""
 REPEATS = 3
 
 
@@ -72,20 +78,21 @@ def measure(name: str, files: dict[str, str], target: float, folder: Path) -> No
         print(f"{name}: TMVA is left out, as `root` is not on PATH.", file=sys.stderr)
         return
 
-    study = resolve(given, file)
-    data = load_dataset(study, Cache(folder / "cache"))
-    job = Job(study.task, data.features, data.train, data.validation, threads=usable_cores())
-    fit(study.model, job)  # the first one imports XGBoost
-    fits = [seconds(partial(fit, study.model, job)) for _ in range(REPEATS)]
+    data = load_dataset(resolve(given, file), Cache(folder / "cache"))
     write_for_tmva(data, folder / "events.root")
-    for method, settings in TMVA_SETTINGS.items():
+    job = Job("classification", data.features, data.train, data.validation)  # one thread, as TMVA
+    for method, (settings, model) in MATCHES.items():
+        our_fit = partial(fit, resolve(given | model, file).model, job)
+        scores = predict_parts(our_fit().parts, data.test.inputs, threads=1)
+        auc = roc_auc_score(data.test.target, scores)
+        runs = [(seconds(our_fit), *run_tmva(folder, settings)) for _ in range(REPEATS)]
+        fits, their_wholes, their_fits, (their_auc, *_) = map(list, zip(*runs, strict=True))
         peer = f"TMVA, {method}"
-        their = [run_tmva(folder, settings) for _ in range(REPEATS)]
-        their_wholes, their_fits, (their_auc, *_) = map(list, zip(*their, strict=True))
         cells = f"{auc:.4f}", f"{their_auc:.4f}", f"{auc - their_auc:+.4f}"
         row(f"{name}: test AUC", peer, *cells, "no lower", auc >= their_auc)
         report(f"{name}: the fit", peer, fits, their_fits, 2)
-        report(f"{name}: the whole command", peer, wholes, their_wholes, 2)
+        if not model:
+            report(f"{name}: the whole command", peer, wholes, their_wholes, 2)
 
 
 def main(data: Path = HERE.parents[1] / "shared" / "data") -> None:
