@@ -7,7 +7,7 @@ from support import junoopt
 
 from junoopt.errors import InputError
 from junoopt.report.page import render_page
-from junoopt.study.reporting import write_report
+from junoopt.study.reporting import figure_jobs, write_report
 from junoopt.study.summary import conditions_of
 
 MARKUP = "<script>alert(1)</script>"
@@ -62,6 +62,13 @@ def test_the_answer_counts_the_trials_that_are_not_ranked(results):
     answer = words(page_of(summary, trial), "section")
     assert "Not ranked: 1 failed, 1 pruned." in answer
     assert "ties" not in answer
+
+
+def test_a_study_of_one_trial_has_nothing_to_rank_and_no_figures_of_its_own(results):
+    summary, trial = results["window"]
+    summary = summary | {"trials": [summary["best"]]}
+    assert "The one trial has validation RMSE" in words(page_of(summary, trial), "section")
+    assert [run_id for run_id, *_ in figure_jobs(summary, trial)] == [trial["run_id"]]
 
 
 def test_greedy_and_compared_studies_give_their_own_answers(results):

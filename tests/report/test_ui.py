@@ -46,7 +46,7 @@ def test_the_ui_in_a_browser(server, results, browser_page):
 
     page.goto(re.search(r"window: (\S+)", log.read_text())[1])
     links = [page.get_by_role("link", name=name, exact=True) for name in names]
-    page.get_by_role("columnheader", name="test_a_tilde").wait_for()
+    page.get_by_role("columnheader", name="test_a_tilde").first.wait_for()
     heights = [link.bounding_box()["y"] for link in links]
     assert heights == sorted(heights), "the trials are unfolded, with the best first"
 

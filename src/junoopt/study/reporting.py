@@ -10,6 +10,7 @@ from junoopt.files.atomic import whole_or_nothing
 
 if TYPE_CHECKING:
     from junoopt.report.canvas import Drawing
+    from junoopt.workspace import Workspace
 
 RUN_DPI, PAGE_DPI, PAPER_DPI = 100, 150, 300
 MOST_COMPARED = 8
@@ -95,7 +96,7 @@ def _study_inputs(summary: Json, read_details: Callable[[str], Json] | None) -> 
     return summary | {"conditions": conditions_of(summary)}, bests
 
 
-def _details_reader(workspace: Any) -> Callable[[str], Json]:
+def _details_reader(workspace: "Workspace") -> Callable[[str], Json]:
     from junoopt.tracking.runs import Tracker
 
     tracker = Tracker(workspace)
