@@ -7,6 +7,8 @@ data:
   train_events: 100000
   validation_events: 30000
   test_events: 10000
+model:
+  first_estimate: line      # the default's smooth estimate leaves the trees too little to tune
 search:
   method: tpe
   trials: 30

@@ -5,6 +5,12 @@ from typing import Any, Literal, cast
 
 from junoopt.spec.study import MINIMISED_OBJECTIVES
 
+HEADLINE_SCORES = {
+    "regression": ("rmse", "mae", "mape", "a_tilde"),
+    "classification": ("auc", "logloss", "efficiency_0.1", "significance"),
+}
+"""The test scores that tables of trials show."""
+
 
 @dataclass
 class Assessment:

@@ -1,5 +1,7 @@
 """Options in, tables and progress out. Each command imports its work, so `--help` stays quick."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -56,6 +58,10 @@ def _options(
 
 
 def main() -> None:
+    # Importing the libraries makes a million lasting objects. By default the collector walks them
+    # again and again, and once more at exit, which takes a third of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="junoopt")
     except (InputError, StudyError, OSError) as error:

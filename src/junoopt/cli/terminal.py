@@ -5,16 +5,13 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from junoopt.records import HEADLINE_SCORES
 from junoopt.search.greedy import REFITS
 from junoopt.spec.plan import label
 from junoopt.study.summary import conditions_of
 from junoopt.workspace import Workspace
 
 MOST_ROWS = 40
-_TEST_SCORES = {
-    "regression": ("rmse", "mae", "mape", "a_tilde"),
-    "classification": ("auc", "logloss", "efficiency_0.1", "significance"),
-}
 _UNITS = {"mape": " %", "a_tilde": " %"}
 
 
@@ -107,7 +104,7 @@ def _print_trials(summary: dict[str, Any], condition: dict[str, Any]) -> None:
         shown = sorted(trials, key=lambda t: (t["distance"] is None, t["distance"]))[:MOST_ROWS]
     scores = [
         name
-        for name in _TEST_SCORES[summary["task"]]
+        for name in HEADLINE_SCORES[summary["task"]]
         if any(trial["test"].get(name) is not None for trial in shown)
     ]
 

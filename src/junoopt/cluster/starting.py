@@ -57,7 +57,7 @@ def local_ray(cores: int) -> Iterator[None]:
         store = min(int(memory * OBJECT_STORE_SHARE), LARGEST_OBJECT_STORE)
         before = set(psutil.Process().children())
         stack.callback(_stop, folder, before)
-        # Workers would inherit a thread count; each task passes its own to XGBoost instead.
+        # Each trial sets its own thread count; nothing else may start more.
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         with _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread):
             ray.init(

@@ -1,6 +1,8 @@
 """What runs inside a Ray worker."""
 
+import gc
 import hashlib
+import os
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -33,9 +35,17 @@ def call(driver_version: str | None, function: Callable[..., Any], *arguments: A
             f"A Ray worker has junoopt {version()}, and this driver has {driver_version}. "
             "Install the same on every node."
         )
+    _set_up()
+    return function(*arguments)
+
+
+@cache
+def _set_up() -> None:
     # XGBoost imports scikit-learn if it can, which triples its start-up; no task needs it.
     sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
-    return function(*arguments)
+    # OpenMP's threads spin for long by default, which on a busy machine slows a fit thirtyfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    gc.set_threshold(50_000)  # fewer walks over the objects that imports make
 
 
 def call_with_table(key: str, table: list[Any], name: str, threads: int, *arguments: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from junoopt.data.recipe import Recipe, refusal
-from junoopt.files.columns import length
+from junoopt.runtime.columns import length
 from junoopt.runtime.expressions import Column, Node, evaluate, evaluate_input, walk
 from junoopt.samples import Sample
 from junoopt.spec.study import Study

@@ -9,6 +9,7 @@ from junoopt.data.hit_features import feature_chunks
 from junoopt.data.hit_settings import HitSettings
 from junoopt.data.tasks import Progress, in_threads
 from junoopt.errors import InputError
+from junoopt.files.atomic import refuse_overwriting
 from junoopt.files.paths import expand
 from junoopt.files.writers import write_table
 from junoopt.juno.geometry import builtin_geometry
@@ -65,9 +66,8 @@ def write_features(
 ) -> tuple[int, Counter[str]]:
     """The number of events, and the counts of what was left out."""
     locations, truths = expand(hits, Path()), expand(truth, Path())
-    for source in [*locations, *truths, *expand([geometry] if geometry else [], Path())]:
-        if output.exists() and output.samefile(source.path):
-            raise InputError(f"{output}: is also an input. Give the output another name.")
+    inputs = [*locations, *truths, *expand([geometry] if geometry else [], Path())]
+    refuse_overwriting(output, [source.path for source in inputs])
     counts: Counter[str] = Counter()
     chunks = feature_chunks(
         locations, settings, in_threads(),

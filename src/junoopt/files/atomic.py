@@ -2,13 +2,19 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from junoopt.errors import InputError
 
 DRAFT_PREFIX = ".junoopt-draft-"
+
+
+def refuse_overwriting(output: Path, sources: Iterable[str | Path | None]) -> None:
+    for source in filter(None, sources):
+        if output.exists() and Path(source).exists() and output.samefile(source):
+            raise InputError(f"{output}: is also an input. Give the output another name.")
 
 
 @contextmanager

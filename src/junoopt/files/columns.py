@@ -8,10 +8,6 @@ import numpy as np
 from junoopt.runtime.expressions import Column, Jagged
 
 
-def length(column: Column) -> int:
-    return len(column.offsets) - 1 if isinstance(column, Jagged) else len(column)
-
-
 def cut(column: Column, start: int, stop: int) -> Column:
     """Rows `start` to `stop`, sharing the column's values."""
     if not isinstance(column, Jagged):

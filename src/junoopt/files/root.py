@@ -12,9 +12,10 @@ import numpy as np
 import uproot
 
 from junoopt.errors import InputError
-from junoopt.files.columns import from_numpy, jagged, kind_of, length
+from junoopt.files.columns import from_numpy, jagged, kind_of
 from junoopt.files.paths import Location
 from junoopt.files.table import Chunk, Table, choose, in_steps, side_by_side
+from junoopt.runtime.columns import length
 from junoopt.runtime.expressions import Column, Jagged
 
 TABLE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")

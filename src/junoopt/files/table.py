@@ -9,9 +9,10 @@ from functools import cached_property
 from typing import Self
 
 from junoopt.errors import InputError, did_you_mean
-from junoopt.files.columns import cut, join, length
+from junoopt.files.columns import cut, join
 from junoopt.files.errors import reading
 from junoopt.files.paths import Location
+from junoopt.runtime.columns import length
 from junoopt.runtime.expressions import Column
 
 CHUNK_ROWS = 2**17

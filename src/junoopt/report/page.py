@@ -10,16 +10,13 @@ from typing import Any
 import jinja2
 
 from junoopt.errors import without_password
+from junoopt.records import HEADLINE_SCORES
 from junoopt.report.words import NAMES, score_label, target_label, unit_of
 from junoopt.spec.plan import label
 
 MOST_ROWS = 100
 OVERTRAINED_BELOW = 0.01
 """A Kolmogorov-Smirnov probability."""
-TEST_SCORES = {
-    "regression": ("mae", "rmse", "mape", "a_tilde"),
-    "classification": ("auc", "logloss", "efficiency_0.1", "significance"),
-}
 Json = dict[str, Any]
 Pictures = list[tuple[str, bytes]]
 """Captions and PNG files."""
@@ -43,7 +40,7 @@ def render_page(
     }
     settings, objective = summary["settings"], summary["objective"]
     conditions = [_with_rows(summary, condition) for condition in summary["conditions"]]
-    tests = dict.fromkeys([*TEST_SCORES[summary["task"]], objective])
+    tests = dict.fromkeys([*HEADLINE_SCORES[summary["task"]], objective])
     template = files(__package__).joinpath("page.html.jinja").read_text(encoding="utf-8")
     return environment.from_string(template).render(
         study=summary,

@@ -25,20 +25,16 @@ def setting_importance(summary: dict[str, Any]) -> dict[str, float]:
 
     import optuna  # only now, since this runs in a worker after every study
 
-    from junoopt.search.sampled import _distribution, _text
+    from junoopt.search.space import distribution, to_optuna
 
     distributions = {
-        path: _distribution(item if isinstance(item, list) else Range(**item))
+        path: distribution(item if isinstance(item, list) else Range(**item))
         for path, item in space.items()
     }
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(direction="minimize")
     for trial, cost in zip(trials, costs, strict=True):
-        params = {
-            path: _text(value) if isinstance(space[path], list) else value
-            for path, value in trial["params"].items()
-            if path in space
-        }
+        params = to_optuna(trial["params"], distributions)
         study.add_trial(optuna.create_trial(params=params, distributions=distributions, value=cost))
     with warnings.catch_warnings(action="ignore"):  # that the evaluator is experimental
         evaluator = optuna.importance.PedAnovaImportanceEvaluator()

@@ -1,6 +1,5 @@
 """Grid, random and TPE searches, as ask and tell on an Optuna study in memory."""
 
-import json
 import time
 from abc import abstractmethod
 from collections import deque
@@ -9,17 +8,11 @@ from typing import Any
 
 import numpy as np
 import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
 from optuna.trial import TrialState
 
 from junoopt.records import Trial
 from junoopt.search.base import Proposal, Searcher
-from junoopt.spec import Range
+from junoopt.search.space import as_text, distribution, from_optuna, to_optuna
 from junoopt.spec.plan import Plan, label
 
 UNPRUNED_TRIALS = 8
@@ -29,7 +22,7 @@ _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
 class OptunaSearch(Searcher):
     def __init__(self, plan: Plan, earlier: list[Trial]) -> None:
         self.plan = plan
-        self._distributions = {path: _distribution(item) for path, item in plan.dimensions.items()}
+        self._distributions = {path: distribution(item) for path, item in plan.dimensions.items()}
         self._study = optuna.create_study(direction="minimize")
         self._running: dict[str, optuna.Trial] = {}
         for trial in earlier:
@@ -49,20 +42,12 @@ class OptunaSearch(Searcher):
 
     def _propose(self, key: str, fixed: dict[str, Any] | None = None) -> Proposal:
         asked = self._running[key] = self._ask_optuna(fixed)
-        params = {
-            path: json.loads(value) if isinstance(value, str) else value
-            for path, value in asked.params.items()
-        }
+        params = from_optuna(asked.params)
         return Proposal(key, label(params), params)
 
     def _ask_optuna(self, fixed: dict[str, Any] | None) -> optuna.Trial:
         if fixed:
-            self._study.enqueue_trial(
-                {
-                    path: _text(fixed[path]) if isinstance(dimension, list) else fixed[path]
-                    for path, dimension in self.plan.dimensions.items()
-                }
-            )
+            self._study.enqueue_trial(to_optuna(fixed, self._distributions))
         return self._study.ask(self._distributions)
 
 
@@ -74,7 +59,7 @@ class GridSearch(OptunaSearch):
     def __init__(self, plan: Plan, earlier: list[Trial]) -> None:
         super().__init__(plan, earlier)
         done = {trial.key for trial in earlier}
-        self._points = deque(point for point in plan.grid() if _text(point) not in done)
+        self._points = deque(point for point in plan.grid() if as_text(point) not in done)
 
     @property
     def unasked(self) -> int:
@@ -82,7 +67,7 @@ class GridSearch(OptunaSearch):
 
     def ask(self) -> Proposal | None:
         point = self._points.popleft() if self._points else None
-        return None if point is None else self._propose(_text(point), point)
+        return None if point is None else self._propose(as_text(point), point)
 
     def _note(self, trial: Trial) -> None:
         pass
@@ -147,17 +132,3 @@ class SampledSearch(OptunaSearch):
         self._ended[int(trial.key)] = None
         if trial.state == "complete" and trial.lowest_loss is not None:
             self._ended[int(trial.key)] = trial.cost(self.plan.study.objective), trial.lowest_loss
-
-
-def _text(value: Any) -> str:
-    """Optuna's choices must be plain, and ours may be lists or mappings."""
-    return json.dumps(value, sort_keys=True)
-
-
-def _distribution(dimension: list[Any] | Range) -> BaseDistribution:
-    if isinstance(dimension, list):
-        return CategoricalDistribution([_text(value) for value in dimension])
-    low, high, log, step = dimension.low, dimension.high, dimension.log, dimension.step
-    if isinstance(low, int):
-        return IntDistribution(low, int(high), log=log, step=int(step or 1))
-    return FloatDistribution(low, high, log=log, step=step)

@@ -4,9 +4,8 @@ from importlib import import_module
 from pathlib import Path
 
 from junoopt.errors import InputError
-from junoopt.files.atomic import whole_or_nothing
+from junoopt.files.atomic import refuse_overwriting, whole_or_nothing
 from junoopt.runtime.predictor import Predictor
-from junoopt.serving.inputs import refuse_overwriting
 from junoopt.serving.loading import open_predictor
 
 WRITERS = {

@@ -1,7 +1,7 @@
 """The files that a model is applied to: tables, or PMT hits."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,6 @@ Files = str | Path | Sequence[str | Path]
 def locate(files: Files) -> list[Location]:
     listed = [files] if isinstance(files, str | Path) else files
     return expand([str(file) for file in listed], Path())
-
-
-def refuse_overwriting(output: Path, sources: Iterable[str | Path | None]) -> None:
-    for source in filter(None, sources):
-        if output.exists() and Path(source).exists() and output.samefile(source):
-            raise InputError(f"{output}: is also an input. Give the output another name.")
 
 
 def holds_hits(location: Location, settings: dict[str, Any] | None) -> bool:

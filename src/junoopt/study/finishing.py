@@ -1,6 +1,7 @@
 """After the last trial: mark the ties, register each best model, and log the figures."""
 
 import json
+import textwrap
 from functools import partial
 from typing import Any
 
@@ -77,4 +78,5 @@ def _description(summary: dict[str, Any], trial: dict[str, Any]) -> str:
         measured = {key: value for key, value in trial[role].items() if value is not None}
         lines.append(f"{role.capitalize()}: {label(measured)}")
     lines.append(f"Features ({len(trial['features'])}): {', '.join(trial['features'])}")
-    return "\n".join(lines)
+    wrapper = textwrap.TextWrapper(90, "", "  ", break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, lines))

@@ -13,7 +13,7 @@ from mlflow.exceptions import MlflowException
 
 from junoopt.errors import without_password
 from junoopt.records import Outcome, Round, Trial
-from junoopt.tracking import database
+from junoopt.tracking import database, ui
 from junoopt.tracking.client import connect, patiently
 from junoopt.tracking.model_folder import write_model_folder
 from junoopt.workspace import Workspace, user_name
@@ -57,6 +57,7 @@ class Tracker:
         )
 
     def start_round(self, round_: Round) -> str:
+        self.client.set_experiment_tag(round_.experiment_id, ui.VIEW_TAG, ui.trials_view(round_))
         name = f"{round_.study} (round {round_.number})"
         run_id = self._create(round_, name, {"junoopt.role": "study"}, time.time())
         search = round_.identity["search"]

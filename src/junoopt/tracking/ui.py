@@ -7,7 +7,7 @@ import sys
 from typing import NoReturn
 
 from junoopt.errors import InputError
-from junoopt.records import Round, sign
+from junoopt.records import HEADLINE_SCORES, Round, sign
 from junoopt.tracking import database
 from junoopt.workspace import Workspace
 
@@ -15,10 +15,6 @@ HOST = "127.0.0.1"
 VIEW = "trials"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 MOST_SETTINGS = 8
-_TEST_SCORES = {
-    "regression": ("rmse", "mae", "mape", "a_tilde"),
-    "classification": ("auc", "logloss", "significance"),
-}
 
 
 def runs_link(server: str, experiment_id: str) -> str:
@@ -33,7 +29,7 @@ def trials_view(round_: Round) -> str:
     """
     search, score = round_.identity["search"], f"metrics.`validation_{round_.objective}`"
     varied = [*search["compare"], *search["space"]][:MOST_SETTINGS]
-    tests = _TEST_SCORES[round_.identity["settings"]["task"]]
+    tests = HEADLINE_SCORES[round_.identity["settings"]["task"]]
     columns = [score, *(f"metrics.`test_{name}`" for name in tests)]
     columns += [f"params.`{path}`" for path in varied]
     columns += ["tags.`junoopt.state`", "tags.`ties_with_best`"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import xgboost
 
 from junoopt.errors import StudyError
 from junoopt.metrics import classification, regression
@@ -96,6 +97,8 @@ def run_screen(
 
 
 def _job(dataset: Dataset, threads: int, warm: Warm, study: Study, features: list[str]) -> Job:
+    # XGBoost holds `nthread` under OpenMP's own count, which a Ray worker starts at 1.
+    xgboost.set_config(nthread=threads)
     return Job(
         study.task, features, dataset.train, dataset.validation, study.seed, threads, warm=warm
     )

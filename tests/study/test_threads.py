@@ -1,0 +1,66 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from support import write_events, write_study
+
+from junoopt.files import resources
+
+SCRIPT = """
+import pathlib
+from junoopt.data import sources
+from junoopt.records import Trial
+from junoopt.study.plans import load_plan
+from junoopt.trial.training import run_trial
+from threadpoolctl import threadpool_info
+
+study = load_plan(pathlib.Path("study.yaml"), {}, None).study
+dataset = sources.load_dataset(study, None)
+alone = run_trial(dataset, 1, {}, study, Trial(0, "", "", {}, {}), None).trial
+both = run_trial(dataset, 2, {}, study, Trial(0, "", "", {}, {}), None).trial
+assert (both.validation, both.test) == (alone.validation, alone.test)
+pools = [pool for pool in threadpool_info() if "xgboost" in pool["filepath"]]
+assert [pool["num_threads"] for pool in pools] == [2], pools
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks for the Linux wheel's OpenMP")
+def test_a_trial_gets_its_threads_in_a_worker_that_started_with_one(tmp_path):
+    write_events(tmp_path / "events.parquet")
+    write_study(tmp_path, "study")
+    env = os.environ | {"OMP_NUM_THREADS": "1"}
+    subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, env=env, check=True)
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        (
+            "0::/job/step\n",
+            {
+                "job/cpu.max": "150000 100000",
+                "job/step/cpu.max": "max 100000",
+                "job/memory.max": "1000000",
+            },
+        ),
+        (
+            "4:memory:/job\n3:cpu,cpuacct:/job\n",
+            {
+                "cpu,cpuacct/job/cpu.cfs_quota_us": "100000",
+                "cpu,cpuacct/job/cpu.cfs_period_us": "100000",
+                "cpu,cpuacct/cpu.cfs_quota_us": "-1",
+                "cpu,cpuacct/cpu.cfs_period_us": "100000",
+                "memory/job/memory.limit_in_bytes": "1000000",
+            },
+        ),
+    ],
+    ids=["v2", "v1"],
+)
+def test_cgroup_limits_bound_cores_and_memory(tmp_path, monkeypatch, membership, files):
+    for name, text in (files | {"membership": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(resources, "CGROUPS", tmp_path)
+    monkeypatch.setattr(resources, "MEMBERSHIP", tmp_path / "membership")
+    assert (resources.usable_cores(), resources.usable_memory()) == (1, 1_000_000)
