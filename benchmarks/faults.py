@@ -54,7 +54,7 @@ class Attempt:
         with self.log.open("w") as log:
             self.driver = psutil.Popen(
                 command,
-                env=os.environ | {"JUNOOPT_FAULT_MARK": self.mark, "SPT_NOENV": "1"},
+                env=os.environ | {"JUNOOPT_FAULT_MARK": self.mark},
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -93,7 +93,7 @@ class Attempt:
                 return process.environ().get("JUNOOPT_FAULT_MARK") == self.mark
             return False
 
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 10
         while left := list(filter(is_ours, psutil.process_iter())):
             assert time.monotonic() < deadline, f"outlived the driver: {left}"
             time.sleep(0.1)

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -69,12 +70,15 @@ def test_ray_stays_private_and_within_the_allocation(tmp_path):
         (raylet,) = [process for process in family if process.name() == "raylet"]
         assert ",CPU,1," in "," + " ".join(raylet.cmdline()).replace("=", ",")
         assert raylet.environ()["RAY_AUTH_MODE"] == "token"
+        folder = Path(raylet.environ()["HOME"])
+        assert folder.stat().st_mode & 0o777 == 0o700
         token = raylet.environ()["RAY_AUTH_TOKEN"]
         assert not any(token in " ".join(process.cmdline()) for process in family)
     finally:
         driver.kill()
         driver.wait()
-    wait_until(lambda: all(map(has_ended, family)), "Ray to follow its driver", 30)
+    wait_until(lambda: all(map(has_ended, family)), "Ray to follow its driver", 10)
+    assert not folder.exists()
 
 
 def has_ended(process):

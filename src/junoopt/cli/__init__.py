@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name, command in {
+COMMANDS: dict[str, Callable[..., None]] = {
     "init": workspaces.init,
     "columns": studies.columns,
     "check": studies.check,
@@ -35,7 +36,8 @@ for name, command in {
     "features": hits.features,
     "cache": workspaces.cache,
     "schema": workspaces.schema,
-}.items():
+}
+for name, command in COMMANDS.items():
     app.command(name)(command)
 
 

@@ -4,14 +4,15 @@ import logging
 import os
 import secrets
 import socket
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import psutil
-
+from junoopt.cluster import guard
 from junoopt.errors import InputError, StudyError
 from junoopt.files.resources import usable_memory
 
@@ -40,8 +41,12 @@ def local_ray(cores: int) -> Iterator[None]:
         "RAY_AUTH_TOKEN": _TOKEN,
     }
     with ExitStack() as stack:
-        folder = stack.enter_context(
-            tempfile.TemporaryDirectory(prefix="junoopt-", dir=temp, ignore_cleanup_errors=True)
+        folder = tempfile.mkdtemp(prefix="junoopt-", dir=temp)
+        watcher = subprocess.Popen(
+            [sys.executable, "-P", guard.__file__, folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,  # out of Ctrl-C's reach
         )
         stack.enter_context(_environment(_QUIET | private))
         import ray
@@ -55,18 +60,19 @@ def local_ray(cores: int) -> Iterator[None]:
         caches = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
         memory = usable_memory()
         store = min(int(memory * OBJECT_STORE_SHARE), LARGEST_OBJECT_STORE)
-        before = set(psutil.Process().children())
-        stack.callback(_stop, folder, before)
+        stack.callback(_stop, watcher)
+        # SPT_NOENV keeps Ray from overwriting the mark when it renames a process.
+        marked = {guard.MARK: folder, "SPT_NOENV": "1"}
         # Each trial sets its own thread count; nothing else may start more.
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-        with _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread):
+        with _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread | marked):
             ray.init(
                 address="local",
                 num_cpus=cores,
                 object_store_memory=store,
                 include_dashboard=False,
                 _memory=memory - store,
-                _temp_dir=folder,
+                _temp_dir=f"{folder}/r",  # Ray opens this one to all users
                 **_OPTIONS,
             )
         yield
@@ -102,21 +108,14 @@ def _check_answers(address: str) -> None:
         raise StudyError(f"No Ray cluster answers at {address}: {error}.") from None
 
 
-def _stop(folder: str, before: set[psutil.Process]) -> None:
+def _stop(watcher: subprocess.Popen[bytes]) -> None:
     """End our instance at once; its own shutdown waits a second for processes with no state."""
     import ray
 
-    started = []
-    for child in set(psutil.Process().children()) - before:
-        with suppress(psutil.Error):
-            if any(folder in word for word in child.cmdline()):
-                started += [child, *child.children(recursive=True)]
     node = ray._private.worker._global_node
     ray._private.worker._global_node = None  # so that this only disconnects
     ray.shutdown()
-    for process in started:
-        with suppress(psutil.Error):
-            process.kill()
+    watcher.communicate(b"\n")
     if node is not None:
         node.kill_all_processes(check_alive=False, wait=True)
 

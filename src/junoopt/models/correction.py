@@ -1,6 +1,6 @@
 """The smooth function of the features that corrects the straight line of `relative_to`."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,10 +49,10 @@ def fit_correction(job: Job, column: str, line_node: Node) -> Correction:
         ramp = bias_ramp(end, log_target, log_line, wanted - fitted, ratios.weight)
         if ramp:
             exponent = ["add", exponent, ramp.node({"": ["log", line_node]})]
-    gains: Counter[str] = Counter()
+    gains: dict[str, float] = defaultdict(float)
     for term in final.terms:
         for name, *_ in term:
-            gains.update({column if name == INVERSE else name: chosen[term] / len(term)})
+            gains[column if name == INVERSE else name] += chosen[term] / len(term)
     return Correction(["exp", exponent], len(final.terms), ends, gains)
 
 
