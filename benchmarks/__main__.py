@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     *("campaign", "trials", "selection", "commands", "simulation", "features", "hit_files"),
-    *("tables", "trees", "tmva", "prediction"),
+    *("tables", "trees", "tmva", "prediction", "sizes"),
 )
 
 print("| work | peer | junoopt | peer | ratio (range) | target |\n|-|-|-|-|-|-|", flush=True)

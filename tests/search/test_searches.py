@@ -101,3 +101,10 @@ def test_a_time_budget_counts_earlier_runs():
 def test_greedy_adds_the_best_until_within_epsilon(options, selected, trials):
     searcher, ended = drive(greedy(**options))
     assert ("".join(searcher.selected), len(ended)) == (selected, trials)
+
+
+def test_greedy_selects_nothing_without_its_all_feature_trial():
+    _, ended = drive(greedy())
+    ended[0].state = "failed"
+    searcher = greedy()(ended)
+    assert (searcher.steps, searcher.unasked) == ([], 0)

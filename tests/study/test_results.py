@@ -110,7 +110,7 @@ def test_show_prints_the_table_and_the_lines_to_copy(finished):
 
 
 def test_python_returns_the_same_result(finished, results):
-    result = package.run(finished / "tpe.yaml", workspace=finished)
+    result = package.run(finished / "tpe.yaml", set={"seed": np.int64(0)}, workspace=finished)
     assert result.best == results["tpe"]["best"]
     assert list(result.trials["number"]) == list(range(14))
     assert result.trials["validation.rmse"].min() == result.best["validation"]["rmse"]

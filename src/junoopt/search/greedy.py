@@ -69,6 +69,9 @@ class GreedySearch(Searcher):
     def _advance(self) -> None:
         """Take each step whose refits have all ended, and queue the work of the next."""
         while not self.is_finished:
+            if self.reference and self.reference.state != "complete":  # nothing to aim at
+                self.steps, self.is_finished = [], True
+                return
             if self.steps and self.reference is None:
                 return
             selected, candidates = self.selected, self._candidates()
@@ -101,7 +104,5 @@ class GreedySearch(Searcher):
     def _should_stop(self) -> bool:
         if not self.steps or self.reference is None:
             return False
-        if self.reference.state != "complete":  # there is nothing to aim at
-            return True
         gap = self.steps[-1].cost(self._objective)[1] - self.reference.cost(self._objective)[1]
         return gap <= self._epsilon

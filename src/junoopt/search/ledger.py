@@ -79,7 +79,9 @@ class Ledger:
             stored = self._storage.get_all_trials(self._id(round_), deepcopy=False)
         trials = [Trial(**trial.user_attrs["junoopt"]) for trial in stored]
         latest = {(str(sorted(trial.condition.items())), trial.key): trial for trial in trials}
-        return sorted(latest.values(), key=lambda trial: trial.number)
+        kept = set(map(id, latest.values()))
+        by_number = {trial.number: trial for trial in trials if id(trial) in kept}
+        return [by_number[number] for number in sorted(by_number)]
 
     def _id(self, round_: Round) -> int:
         return self._storage.get_study_id_from_name(round_.title)

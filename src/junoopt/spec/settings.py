@@ -65,8 +65,8 @@ def rebase(paths: Any, old_folder: Path, new_folder: Path) -> Any:
     """The same files, named from another folder."""
     if isinstance(paths, list):
         return [rebase(path, old_folder, new_folder) for path in paths]
-    if not isinstance(paths, str | Path) or Path(paths).expanduser().is_absolute():
-        return str(paths) if isinstance(paths, Path) else paths
+    if not isinstance(paths, str) or Path(paths).expanduser().is_absolute():
+        return paths
     return os.path.relpath(old_folder.resolve() / paths, new_folder.resolve())
 
 

@@ -1,5 +1,6 @@
 """The loop: ask the search, send the trial, record the result, register the best."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -32,5 +33,11 @@ def run(
     """
     from junoopt.study.session import run_studies
 
-    (summary,) = run_studies([Path(study)], set or {}, workspace, workers, ray_address, fresh)
+    # As JSON's types, which a study file has too: a notebook's values are often NumPy's.
+    values = json.loads(json.dumps(dict(set or {}), default=_plain))
+    (summary,) = run_studies([Path(study)], values, workspace, workers, ray_address, fresh)
     return StudyResult(summary)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
