@@ -51,7 +51,7 @@ class Attempt:
         self.mark = uuid.uuid4().hex
         self.log = workspace.with_suffix(".log")
         command = [sys.executable, "-m", "junoopt", "run", study, "--workspace", workspace]
-        with self.log.open("w") as log:
+        with self.log.open("a") as log:
             self.driver = psutil.Popen(
                 command,
                 env=os.environ | {"JUNOOPT_FAULT_MARK": self.mark},
@@ -123,9 +123,9 @@ def check_whole(name: str, workspace: Path, undisturbed: dict, ever_recorded: se
     client = MlflowClient(summary["tracking_uri"], summary["tracking_uri"])
     runs = client.search_runs([summary["experiment_id"]])
     expected_runs = {summary["run_id"], *(trial["run_id"] for trial in trials)}
-    assert {run.info.run_id: run.info.status for run in runs} == dict.fromkeys(
-        expected_runs, "FINISHED"
-    )
+    statuses = {run.info.run_id: run.info.status for run in runs}
+    wrong = statuses.items() ^ dict.fromkeys(expected_runs, "FINISHED").items()
+    assert not wrong, (wrong, summary["run_id"], workspace.with_suffix(".log").read_text())
     (version,) = client.search_model_versions(f"name = '{name}'")
     assert version.run_id == summary["best"]["run_id"]
     ones = pd.DataFrame(1.0, index=[0], columns=summary["best"]["features"])

@@ -151,6 +151,7 @@ class Session(ExitStack):
                 status = "FAILED" if isinstance(error, Exception) else "KILLED"
                 tracker.set_status(round_.run_id, status)
             raise
+        ledger.save(round_)  # only now is the round finished, its run's status included
         return summary
 
     def _finish(self, round_: Round) -> dict[str, Any]:
@@ -171,7 +172,6 @@ class Session(ExitStack):
         finishing.log_results(tracker, round_, summary)
         finishing.log_figures(tracker, self._pool, drawings)
         tracker.patiently(partial(tracker.set_status, round_.run_id, "FINISHED"))
-        ledger.save(round_)
         return summary
 
 

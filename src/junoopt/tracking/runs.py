@@ -129,8 +129,10 @@ class Tracker:
         """End what a killed driver left RUNNING. A run that the ledger lacks was never whole."""
         if not round_.experiment_id or (round_.run_id and not self.is_active(round_)):
             return
-        running = self._runs(round_, " AND attributes.status = 'RUNNING'", ViewType.ACTIVE_ONLY)
-        strays = [run.info.run_id for run in running if run.info.run_id != round_.run_id]
+        # KILLED too, since the last tidy may itself have been cut short.
+        unended = " AND attributes.status != 'FINISHED' AND attributes.status != 'FAILED'"
+        runs = self._runs(round_, unended, ViewType.ACTIVE_ONLY)
+        strays = [run.info.run_id for run in runs if run.info.run_id != round_.run_id]
         recorded = {trial.run_id: trial for trial in trials()} if strays else {}
         for run_id in strays:
             if run_id in recorded:
