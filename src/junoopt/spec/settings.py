@@ -112,7 +112,10 @@ def _explain(errors: list[ErrorDetails], file: Path, origin: str) -> str:
     elif keys[:1] == ["features"]:
         keys, cause = keys[:1], "should be paper, extended, or a list such as [nHits, R_cc]"
     elif keys == ["name"]:
-        cause = f"{first['input']!r} should be up to 100 letters, digits, spaces and _ . + -"
+        cause = (
+            f"{first['input']!r} should be up to 100 of A-Z, a-z, 0-9, space and _.+- "
+            "(without `name:`, the file's name is taken)"
+        )
     elif first["type"] == "missing":
         cause = "is required"
     elif cause is None:
