@@ -23,7 +23,13 @@ import psutil
 import junoopt
 from junoopt.study.stored import Stored
 
-FAULTS = ("kill -9 the driver", "kill -9 the driver", "kill -9 a worker", "SIGTERM", "Ctrl-C")
+FAULTS = (
+    "kill -9 the driver",
+    "kill -9 the driver",
+    *["kill -9 a worker"] * 3,
+    "SIGTERM",
+    "Ctrl-C",
+)
 TPE_TRIALS = 40
 TABLE = "data: {source: table, train: events.parquet, target: y}\nfeatures: ['x*']\n"
 STUDIES = {

@@ -9,15 +9,16 @@ python -m benchmarks.tune_peer FOLDER TRIALS
 
 import json
 import os
+import secrets
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from junoopt.cluster.starting import local_ray  # the settings that keep Ray on loopback
 from junoopt.files.resources import usable_cores
 
 SPACE = {"max_depth": (3, 9), "gamma": (1e-3, 10), "reg_lambda": (0.1, 1000)}
@@ -83,9 +84,28 @@ def trial(config, samples, fixed, uri, experiment):
     return {"rmse": float(validation["rmse"]), "run_id": run_id}
 
 
+@contextmanager
+def private_ray():
+    """On loopback, with no usage report and no call to cloud-metadata addresses."""
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        os.environ.update(
+            HOME=home,
+            RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+            RAY_USAGE_STATS_ENABLED="0",
+            RAY_AUTH_MODE="token",
+            RAY_AUTH_TOKEN=secrets.token_hex(32),
+        )
+        import ray
+
+        options = {"include_dashboard": False, "log_to_driver": False, "_temp_dir": f"{home}/r"}
+        with ray.init(address="local", num_cpus=usable_cores(), **options):
+            yield
+
+
 def search(samples, fixed, trials, folder):
     """Returns the best booster and its validation RMSE."""
-    with local_ray(usable_cores()):
+    with private_ray():
         import mlflow
         import xgboost
         from ray import tune

@@ -1,6 +1,7 @@
 """Tasks on Ray, which starts only when the first one is sent."""
 
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -47,6 +48,8 @@ class Pool(ExitStack):
         super().__init__()
         self._address, self._workers, self._on_start = address, workers, on_start
         self._is_private = False
+        self._remotes: dict[str, Any] = {}
+        self._capacity: tuple[float, Capacity] | None = None
 
     @cached_property
     def _ray(self) -> Any:
@@ -63,19 +66,16 @@ class Pool(ExitStack):
             _refuse_other_versions(ray)
         return ray
 
-    @cached_property
-    def _remote(self) -> dict[bool, Any]:
-        # We retry ourselves, to count the attempts. A GPU's memory is freed only with its process.
-        options = {False: {}, True: {"max_calls": 1}}
-        return {
-            gpu: self._ray.remote(max_retries=0, **options[gpu])(worker.call) for gpu in options
-        }
-
     def start(self) -> None:
         self.capacity()
 
     def capacity(self) -> Capacity:
-        """As of now: a cluster's nodes come and go."""
+        """As of the last second: a cluster's nodes come and go."""
+        if self._capacity is None or time.monotonic() - self._capacity[0] > 1:
+            self._capacity = time.monotonic(), self._ask_capacity()
+        return self._capacity[1]
+
+    def _ask_capacity(self) -> Capacity:
         nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
         working = [node for node in nodes if node.get("CPU")] or [{"CPU": 1}]
         cores = min(int(sum(node["CPU"] for node in working)), self._workers or sys.maxsize)
@@ -105,6 +105,7 @@ class Pool(ExitStack):
                 self._ray.get(future)
             except self._ray.exceptions.RayError as error:
                 if not self._is_own_error(error) and task.attempts < ATTEMPTS:
+                    time.sleep(0.2)  # or Ray may hand it to the same dead worker
                     self._send(task)
                     by_future[task.future] = task
                     continue
@@ -137,9 +138,15 @@ class Pool(ExitStack):
         return slots if self._workers and not self._is_private else 2 * slots
 
     def _send(self, task: Task) -> None:
-        remote = self._remote[bool(task.resources.get("num_gpus"))].options(**task.resources)
+        key = str(task.resources)
+        if key not in self._remotes:
+            # We retry ourselves, to count the attempts. Only a process's end frees its GPU memory.
+            calls = {"max_calls": 1} if task.resources.get("num_gpus") else {}
+            self._remotes[key] = self._ray.remote(max_retries=0, **calls, **task.resources)(
+                worker.call
+            )
         version = None if self._is_private else worker.version()
-        task.future = remote.remote(version, task.function, *task.arguments)
+        task.future = self._remotes[key].remote(version, task.function, *task.arguments)
         task.attempts += 1
 
     def _is_own_error(self, error: Exception) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import DEFAULT, patch
 
 from junoopt.cluster import guard
 from junoopt.errors import InputError, StudyError
@@ -26,6 +27,8 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` would upload the current folder
 }
 _OPTIONS: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+_UNUSED_PROCESSES = ("start_monitor", "start_log_monitor", "start_api_server")
+"""The autoscaler, the log relay and the usage reporter, which no option turns off."""
 # Ray reads the token once in a process, so each of our instances in it has the same one.
 _TOKEN = secrets.token_hex(32)
 
@@ -50,7 +53,7 @@ def local_ray(cores: int) -> Iterator[None]:
         )
         stack.enter_context(_environment(_QUIET | private))
         import ray
-        from ray._private import ray_constants
+        from ray._private import node, ray_constants
 
         # The variables come too late if the caller has imported Ray already.
         ray_constants.ENABLE_RAY_CLUSTER = False
@@ -65,7 +68,10 @@ def local_ray(cores: int) -> Iterator[None]:
         marked = {guard.MARK: folder, "SPT_NOENV": "1"}
         # Each trial sets its own thread count; nothing else may start more.
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-        with _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread | marked):
+        with (
+            _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread | marked),
+            patch.multiple(node.Node, **dict.fromkeys(_UNUSED_PROCESSES, DEFAULT)),
+        ):
             ray.init(
                 address="local",
                 num_cpus=cores,
@@ -112,12 +118,12 @@ def _stop(watcher: subprocess.Popen[bytes]) -> None:
     """End our instance at once; its own shutdown waits a second for processes with no state."""
     import ray
 
-    node = ray._private.worker._global_node
+    head = ray._private.worker._global_node
     ray._private.worker._global_node = None  # so that this only disconnects
     ray.shutdown()
     watcher.communicate(b"\n")
-    if node is not None:
-        node.kill_all_processes(check_alive=False, wait=True)
+    if head is not None:
+        head.kill_all_processes(check_alive=False, wait=True)
 
 
 @contextmanager

@@ -5,11 +5,13 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mlflow.entities import Metric, Param, Run, RunTag, ViewType
+from mlflow.entities import Metric, Param, Run, RunInfo, RunTag, ViewType
 from mlflow.exceptions import MlflowException
+from mlflow.utils.file_utils import local_file_uri_to_path
 
 from junoopt.errors import without_password
 from junoopt.records import Outcome, Round, Trial
@@ -59,7 +61,7 @@ class Tracker:
     def start_round(self, round_: Round) -> str:
         self.client.set_experiment_tag(round_.experiment_id, ui.VIEW_TAG, ui.trials_view(round_))
         name = f"{round_.study} (round {round_.number})"
-        run_id = self._create(round_, name, {"junoopt.role": "study"}, time.time())
+        run_id = self._create(round_, name, {"junoopt.role": "study"}, time.time()).run_id
         search = round_.identity["search"]
         varied = (*search["space"], *search["compare"])
         fixed = _flat(round_.identity["settings"]) | {"search.method": search["method"]}
@@ -77,17 +79,17 @@ class Tracker:
         }
         if note := "\n\n".join(filter(None, [trial.error, *trial.notes])):
             tags["mlflow.note.content"] = as_literal_markdown(note[:4000])
-        run_id = self._create(round_, trial.name, tags, time.time() - trial.seconds)
+        run = self._create(round_, trial.name, tags, time.time() - trial.seconds)
+        run_id = run.run_id
         settings = {key: value for key, value in outcome.settings.items() if key != "search"}
         params = _flat(settings) | trial.params | {"features": trial.features}
         self.client.log_batch(run_id, _trial_metrics(trial), _params(params))
-        with tempfile.TemporaryDirectory() as folder:
+        with self._artifacts(run) as folder:
             details = vars(trial) | outcome.details | {"run_id": run_id, "settings": settings}
             Path(folder, DETAILS_FILE).write_text(json.dumps(details))
             Path(folder, "features.txt").write_text("".join(f"{name}\n" for name in trial.features))
             if outcome.model_files:
                 write_model_folder(Path(folder, "model"), outcome.model_files, run_id)
-            self.client.log_artifacts(run_id, folder)
         return run_id
 
     def end_trial(self, trial: Trial) -> None:
@@ -141,10 +143,22 @@ class Tracker:
                 self.set_status(run_id, "KILLED")
                 self.client.delete_run(run_id)
 
-    def _create(self, round_: Round, name: str, tags: dict[str, str], start: float) -> str:
+    def _create(self, round_: Round, name: str, tags: dict[str, str], start: float) -> RunInfo:
         tags = tags | {"junoopt.round": round_.id, "mlflow.user": user_name()}
         run = self.client.create_run(round_.experiment_id, int(start * 1000), tags, name[:250])
-        return run.info.run_id
+        return run.info
+
+    @contextmanager
+    def _artifacts(self, run: RunInfo) -> Iterator[Path]:
+        """A folder to fill with a new run's files: their very place, if that is on this disk."""
+        if run.artifact_uri.startswith("file:"):
+            place = Path(local_file_uri_to_path(run.artifact_uri))
+            place.mkdir(parents=True, exist_ok=True)
+            yield place
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+            self.client.log_artifacts(run.run_id, folder)
 
     def _find(self, run_id: str) -> Run | None:
         try:
