@@ -18,10 +18,12 @@ from benchmarks.harness import report
 from benchmarks.running import run_from_nothing, timed
 from benchmarks.selection_peer import select
 from benchmarks.trials import tpe
+from junoopt.data.hit_outputs import FILE_SAMPLE, write_simulation
 from junoopt.files.resources import usable_cores
 from junoopt.juno.constants import REPORTED_ENERGIES
 from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.geometry import builtin_geometry
+from junoopt.juno.samples import EventSample
 from tests.juno import plain_features
 
 WINDOWS = [75, 125, 175, 250, 500, 750, 1500]
@@ -30,12 +32,14 @@ TRAINING_FILES, EVENTS_IN_A_FILE, TEST_EVENTS = 8, 5000, 500
 
 
 def write_hits(folder: Path) -> None:
-    from junoopt.cli.hits import simulate
+    def simulate(name: str, events: int, energy: float | None, seed: int) -> None:
+        sample = EventSample(seed, FILE_SAMPLE, energy)
+        write_simulation(folder / name, events, sample, "tts+dn", lambda done, total: None)
 
     for seed in range(TRAINING_FILES):
-        simulate(folder / f"train-{seed}.root", EVENTS_IN_A_FILE, seed=seed)
+        simulate(f"train-{seed}.root", EVENTS_IN_A_FILE, None, seed)
     for energy in REPORTED_ENERGIES:
-        simulate(folder / f"test-{energy:.3f}.root", TEST_EVENTS, energy, seed=100)
+        simulate(f"test-{energy:.3f}.root", TEST_EVENTS, energy, 100)
 
 
 def ours(folder: Path) -> tuple[float, list[dict]]:

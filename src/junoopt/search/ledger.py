@@ -4,6 +4,7 @@ Each round is one Optuna study. A trial enters it in one transaction, once its M
 whole, so the ledger never holds a running or half-recorded trial.
 """
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -77,11 +78,13 @@ class Ledger:
         """In order of number. A lost trial gives way to its later attempt."""
         with self._naming_faults():
             stored = self._storage.get_all_trials(self._id(round_), deepcopy=False)
-        trials = [Trial(**trial.user_attrs["junoopt"]) for trial in stored]
-        latest = {(str(sorted(trial.condition.items())), trial.key): trial for trial in trials}
-        kept = set(map(id, latest.values()))
-        by_number = {trial.number: trial for trial in trials if id(trial) in kept}
-        return [by_number[number] for number in sorted(by_number)]
+        latest: dict[tuple[str, str], Trial] = {}
+        for record in stored:
+            trial = Trial(**record.user_attrs["junoopt"])
+            latest[json.dumps(trial.condition, sort_keys=True), trial.key] = trial
+        taken = {trial.number for trial in latest.values() if trial.state != "lost"}
+        kept = (t for t in latest.values() if t.state != "lost" or t.number not in taken)
+        return sorted(kept, key=lambda trial: trial.number)
 
     def _id(self, round_: Round) -> int:
         return self._storage.get_study_id_from_name(round_.title)

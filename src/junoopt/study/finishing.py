@@ -2,36 +2,61 @@
 
 import json
 import textwrap
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from junoopt.cluster.pool import Pool, Task
+from junoopt.errors import StudyError
 from junoopt.progress import say
 from junoopt.records import Round
 from junoopt.spec.plan import label
 from junoopt.study.reporting import figure_jobs
+from junoopt.study.stored import Stored
 from junoopt.study.summary import conditions_of
 from junoopt.tracking import registry
-from junoopt.tracking.runs import Tracker, as_literal_markdown, scores
+from junoopt.tracking.client import patiently
+from junoopt.tracking.entries import as_literal_markdown, scores
+from junoopt.tracking.runs import Tracker
 
 
-def start_drawing(tracker: Tracker, pool: Pool, summary: dict[str, Any]) -> list[tuple[str, Task]]:
+def finish(tracker: Tracker, stored: Stored, pool: Pool, round_: Round) -> dict[str, Any]:
+    """Returns the summary. The caller then saves the round, which makes it finished."""
+    ledger = stored.ledger
+    tracker.tidy(round_, partial(ledger.trials, round_))
+    summary = stored.summary(round_)
+    round_.has_lost_trials = any(trial["state"] == "lost" for trial in summary["trials"])
+    if summary["best"] is None:
+        ledger.save(replace(round_, state="failed"))
+        cause = next(trial["error"] for trial in summary["trials"] if trial["error"])
+        raise StudyError(f"{round_.study}: no trial gave a model to register. {cause}")
+    drawings = _start_drawing(tracker, pool, summary)
+    round_.versions = _register_best(tracker, round_, summary)
+    round_.state = "finished"
+    summary = stored.summary(round_)
+    _log_results(tracker, round_, summary)
+    _log_figures(tracker, pool, drawings)
+    tracker.set_status(round_.run_id, "FINISHED")
+    return summary
+
+
+def _start_drawing(tracker: Tracker, pool: Pool, summary: dict[str, Any]) -> list[tuple[str, Task]]:
     """The workers are idle by now, so they draw while the driver registers."""
     jobs = figure_jobs(summary, tracker.details(summary["best"]["run_id"]), tracker.details)
     return [(run_id, pool.submit(draw, *arguments)) for run_id, draw, arguments in jobs]
 
 
-def log_figures(tracker: Tracker, pool: Pool, drawings: list[tuple[str, Task]]) -> None:
+def _log_figures(tracker: Tracker, pool: Pool, drawings: list[tuple[str, Task]]) -> None:
     for run_id, task in drawings:
         try:
             pictures = pool.result(task)
         except Exception as error:  # a picture is not worth a study
             say(f"Figures could not be drawn: {error!r}")
         else:
-            tracker.patiently(partial(tracker.log_files, run_id, pictures))
+            tracker.log_files(run_id, pictures)
 
 
-def register_best(tracker: Tracker, round_: Round, summary: dict[str, Any]) -> dict[str, str]:
+def _register_best(tracker: Tracker, round_: Round, summary: dict[str, Any]) -> dict[str, str]:
     """Returns the version for each alias. `champion` moves last."""
     versions: dict[str, str] = {}
     for condition in sorted(conditions_of(summary), key=lambda item: item["is_champion"]):
@@ -40,27 +65,27 @@ def register_best(tracker: Tracker, round_: Round, summary: dict[str, Any]) -> d
         aliases = sorted({condition["alias"], *["champion"] * condition["is_champion"]})
         about = _description(summary, tracker.details(best["run_id"]))
         work = partial(registry.register, tracker.client, round_.study, best["run_id"], aliases)
-        versions |= dict.fromkeys(aliases, tracker.patiently(partial(work, about)))
+        versions |= dict.fromkeys(aliases, patiently(tracker.uri, partial(work, about)))
     return versions
 
 
-def log_results(tracker: Tracker, round_: Round, summary: dict[str, Any]) -> None:
+def _log_results(tracker: Tracker, round_: Round, summary: dict[str, Any]) -> None:
     # A run shows its value at the highest step, so a study that has grown shows the newest.
     step = len(summary["trials"])
-    deleted = tracker.patiently(partial(tracker.deleted_runs, round_))
+    deleted = tracker.deleted_runs(round_)
     winners = {item["best"]["run_id"] for item in conditions_of(summary) if item["best"]}
     for trial in summary["trials"]:
         if trial["distance"] is not None and trial["run_id"] not in deleted:
             metrics = {key: trial[key] for key in ("distance", "distance_error")}
             is_best = trial["run_id"] in winners
             tags = {"ties_with_best": json.dumps(trial["ties"]), "best": json.dumps(is_best)}
-            tracker.patiently(partial(tracker.log, trial["run_id"], None, metrics, tags, step))
+            tracker.log(trial["run_id"], None, metrics, tags, step)
     if best := summary["best"]:
         note = as_literal_markdown(f"The best trial is {best['name']}: {summary['model_uri']}")
         tags = {"best_run_id": best["run_id"], "mlflow.note.content": note}
-        tracker.patiently(partial(tracker.log, round_.run_id, None, scores(best), tags, step))
+        tracker.log(round_.run_id, None, scores(best), tags, step)
     files = {"result.json": json.dumps(summary).encode()}
-    tracker.patiently(partial(tracker.log_files, round_.run_id, files))
+    tracker.log_files(round_.run_id, files)
 
 
 def _description(summary: dict[str, Any], trial: dict[str, Any]) -> str:

@@ -44,9 +44,9 @@ class Recorder(ThreadPoolExecutor):
         tracker, trial = self.tracker, outcome.trial
 
         def write() -> None:
-            trial.run_id = tracker.patiently(lambda: tracker.log_trial(round_, outcome))
+            trial.run_id = tracker.log_trial(round_, outcome)
             ledger.add(round_, trial)  # from here on the trial is done
-            tracker.patiently(lambda: tracker.end_trial(trial))
+            tracker.end_trial(trial)
 
         self.later(write)
 

@@ -1,7 +1,6 @@
 """From a study's records to its figures and its page. Only drawing imports Matplotlib."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -99,8 +98,7 @@ def _study_inputs(summary: Json, read_details: Callable[[str], Json] | None) -> 
 def _details_reader(workspace: "Workspace") -> Callable[[str], Json]:
     from junoopt.tracking.runs import Tracker
 
-    tracker = Tracker(workspace)
-    return lambda run_id: tracker.patiently(partial(tracker.details, run_id))
+    return Tracker(workspace).details
 
 
 def _trial_numbered(summary: Json, number: int) -> Json:

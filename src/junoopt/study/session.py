@@ -1,11 +1,9 @@
 """Running study files in order, on one Ray instance."""
 
-import json
 import signal
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ from typing import Any
 from junoopt.cluster.pool import Pool
 from junoopt.data import sources
 from junoopt.data.cache import Cache
-from junoopt.errors import InputError, StudyError, without_password
+from junoopt.errors import InputError
 from junoopt.progress import progress_bar, say
 from junoopt.records import Round
 from junoopt.spec import TableData
@@ -21,6 +19,7 @@ from junoopt.spec.plan import Plan
 from junoopt.study import rounds
 from junoopt.study.checking import Inspector
 from junoopt.study.loop import Loop
+from junoopt.study.opening import open_round
 from junoopt.study.plans import load_plan, load_plans
 from junoopt.study.recorder import Recorder
 from junoopt.study.stored import Stored
@@ -98,7 +97,10 @@ class Session(ExitStack):
             goes_on = not self._fresh and previous and rounds.can_go_on(previous, plan, inputs)
             self._prepare_data(plan, start_ray=not goes_on)
             fields = rounds.describe(plan, inputs, features, self._workspace)
-            return self._run_round(plan, self._open_round(previous, bool(goes_on), fields))
+            round_ = open_round(
+                self._recorder.tracker, self._stored, previous, bool(goes_on), fields
+            )
+            return self._run_round(plan, round_)
 
     def _prepare_data(self, plan: Plan, start_ray: bool) -> None:
         variants = plan.table_variants()
@@ -111,40 +113,15 @@ class Session(ExitStack):
             sources.prepare(variants, self._cache, self._pool.map, update)
         self._tables.load_early(variants[0])
 
-    def _open_round(self, previous: Round | None, goes_on: bool, fields: dict[str, Any]) -> Round:
-        """The ledger learns of each run before it is made, so that a kill leaves no orphan."""
-        tracker, ledger = self._recorder.tracker, self._stored.ledger
-        if previous is not None:
-            tracker.patiently(partial(tracker.tidy, previous, partial(ledger.trials, previous)))
-        is_active = previous is not None and tracker.is_active(previous)
-        if previous is not None and goes_on and (is_active or not previous.run_id):
-            round_ = replace(previous, state="unfinished", **fields)
-        else:
-            if previous is not None and is_active and previous.state == "unfinished":
-                tracker.patiently(partial(tracker.set_status, previous.run_id, "KILLED"))
-            round_ = rounds.new_round(previous, fields)
-            if previous is not None:
-                say(f"{round_.study}: starting round {round_.number}; the earlier runs stay.")
-        if not round_.run_id:
-            uri = database.tracking_uri(self._workspace)
-            round_.tracking_uri = "" if database.is_own(self._workspace) else without_password(uri)
-            round_.experiment_id = tracker.patiently(partial(tracker.experiment, round_.study))
-            ledger.save(round_)
-            round_.run_id = tracker.patiently(partial(tracker.start_round, round_))
-        ledger.save(round_)
-        tracker.patiently(partial(tracker.set_status, round_.run_id, "RUNNING"))
-        origin = {"given": round_.given, "inputs": round_.inputs, "versions": rounds.versions()}
-        text = without_password(json.dumps(round_.identity | origin, indent=1))
-        tracker.patiently(partial(tracker.log_files, round_.run_id, {"study.json": text.encode()}))
-        return round_
-
     def _run_round(self, plan: Plan, round_: Round) -> dict[str, Any]:
+        from junoopt.study.finishing import finish  # with MLflow, which is loaded by now
+
         tracker, ledger = self._recorder.tracker, self._stored.ledger
         try:
             record = partial(self._recorder.record, ledger, round_)
             Loop(plan, round_, ledger.trials(round_), self._pool, self._tables, record).run()
             self._recorder.flush()
-            summary = self._finish(round_)
+            summary = finish(tracker, self._stored, self._pool, round_)
         except BaseException as error:
             with suppress(Exception):  # the first error is the one to report
                 self._recorder.flush()
@@ -152,26 +129,6 @@ class Session(ExitStack):
                 tracker.set_status(round_.run_id, status)
             raise
         ledger.save(round_)  # only now is the round finished, its run's status included
-        return summary
-
-    def _finish(self, round_: Round) -> dict[str, Any]:
-        from junoopt.study import finishing
-
-        tracker, ledger = self._recorder.tracker, self._stored.ledger
-        tracker.patiently(partial(tracker.tidy, round_, partial(ledger.trials, round_)))
-        summary = self._stored.summary(round_)
-        round_.has_lost_trials = any(trial["state"] == "lost" for trial in summary["trials"])
-        if summary["best"] is None:
-            ledger.save(replace(round_, state="failed"))
-            cause = next(trial["error"] for trial in summary["trials"] if trial["error"])
-            raise StudyError(f"{round_.study}: no trial gave a model to register. {cause}")
-        drawings = finishing.start_drawing(tracker, self._pool, summary)
-        round_.versions = finishing.register_best(tracker, round_, summary)
-        round_.state = "finished"
-        summary = self._stored.summary(round_)
-        finishing.log_results(tracker, round_, summary)
-        finishing.log_figures(tracker, self._pool, drawings)
-        tracker.patiently(partial(tracker.set_status, round_.run_id, "FINISHED"))
         return summary
 
 

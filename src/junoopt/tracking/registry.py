@@ -13,7 +13,7 @@ from junoopt.errors import InputError, did_you_mean
 from junoopt.files.atomic import whole_or_nothing
 from junoopt.tracking import database
 from junoopt.tracking.client import connect, fault
-from junoopt.tracking.runs import as_literal_markdown
+from junoopt.tracking.entries import as_literal_markdown
 from junoopt.workspace import Workspace
 
 _REFERENCE = re.compile(r"(?:models:/)?(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+))?")

@@ -7,41 +7,54 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from mlflow.entities import Metric, Param, Run, RunInfo, RunTag, ViewType
+from mlflow.entities import Run, RunInfo, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 from mlflow.utils.file_utils import local_file_uri_to_path
 
-from junoopt.errors import without_password
 from junoopt.records import Outcome, Round, Trial
 from junoopt.tracking import database, ui
 from junoopt.tracking.client import connect, patiently
+from junoopt.tracking.entries import (
+    DETAILS_FILE,
+    as_literal_markdown,
+    as_metrics,
+    as_params,
+    flat,
+    trial_metrics,
+)
 from junoopt.tracking.model_folder import write_model_folder
 from junoopt.workspace import Workspace, user_name
 
-LONGEST_PARAM = 6000
-CURVES = ("resolution", "resolution_error", "bias", "bias_error")
-DETAILS_FILE = "trial.json"
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
+def _patient(
+    method: Callable[Concatenate["Tracker", P], T],
+) -> Callable[Concatenate["Tracker", P], T]:
+    def repeated(tracker: "Tracker", /, *arguments: P.args, **options: P.kwargs) -> T:
+        return patiently(tracker.uri, lambda: method(tracker, *arguments, **options))
+
+    return repeated
+
+
 class Tracker:
-    """Each method is safe to repeat, or leaves only a run that `tidy` removes."""
+    """Each method waits out an outage. A repeat leaves at most a run that `tidy` removes."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.client = connect(workspace)
-        self._uri = database.tracking_uri(workspace)
+        self.uri = database.tracking_uri(workspace)
         self._workspace = workspace
 
-    def patiently(self, work: Callable[[], T]) -> T:
-        return patiently(self._uri, work)
-
+    @_patient
     def is_active(self, round_: Round) -> bool:
         """False once the round's run or experiment is deleted, or in another MLflow."""
-        run = self.patiently(lambda: self._find(round_.run_id))
+        run = self._find(round_.run_id)
         return run is not None and run.info.lifecycle_stage == "active"
 
+    @_patient
     def experiment(self, name: str) -> str:
         client = self.client
         found = client.get_experiment_by_name(name)
@@ -52,22 +65,24 @@ class Tracker:
             client.rename_experiment(found.experiment_id, f"{name} (deleted {found.experiment_id})")
             client.delete_experiment(found.experiment_id)
         folder = self._workspace.artifacts / re.sub(r"\W", "_", name)
-        location = None if database.is_server(self._uri) else folder.as_uri()
+        location = None if database.is_server(self.uri) else folder.as_uri()
         # Without this kind, the UI opens on its pages for language models.
         return client.create_experiment(
             name, location, {"mlflow.experimentKind": "custom_model_development"}
         )
 
+    @_patient
     def start_round(self, round_: Round) -> str:
         self.client.set_experiment_tag(round_.experiment_id, ui.VIEW_TAG, ui.trials_view(round_))
         name = f"{round_.study} (round {round_.number})"
         run_id = self._create(round_, name, {"junoopt.role": "study"}, time.time()).run_id
         search = round_.identity["search"]
         varied = (*search["space"], *search["compare"])
-        fixed = _flat(round_.identity["settings"]) | {"search.method": search["method"]}
+        fixed = flat(round_.identity["settings"]) | {"search.method": search["method"]}
         self.log(run_id, {key: fixed[key] for key in fixed if key not in varied})
         return run_id
 
+    @_patient
     def log_trial(self, round_: Round, outcome: Outcome) -> str:
         """Everything but the run's status, which `end_trial` sets once the ledger has the trial."""
         trial = outcome.trial
@@ -82,8 +97,8 @@ class Tracker:
         run = self._create(round_, trial.name, tags, time.time() - trial.seconds)
         run_id = run.run_id
         settings = {key: value for key, value in outcome.settings.items() if key != "search"}
-        params = _flat(settings) | trial.params | {"features": trial.features}
-        self.client.log_batch(run_id, _trial_metrics(trial), _params(params))
+        params = flat(settings) | trial.params | {"features": trial.features}
+        self.client.log_batch(run_id, trial_metrics(trial), as_params(params))
         with self._artifacts(run) as folder:
             details = vars(trial) | outcome.details | {"run_id": run_id, "settings": settings}
             Path(folder, DETAILS_FILE).write_text(json.dumps(details))
@@ -96,9 +111,11 @@ class Tracker:
         has_model = trial.state in ("complete", "pruned")
         self.set_status(trial.run_id, "FINISHED" if has_model else "FAILED")
 
+    @_patient
     def set_status(self, run_id: str, status: str) -> None:
         self.client.set_terminated(run_id, status)
 
+    @_patient
     def log(
         self,
         run_id: str,
@@ -108,8 +125,11 @@ class Tracker:
         step: int = 0,
     ) -> None:
         labels = [RunTag(key, value) for key, value in (tags or {}).items()]
-        self.client.log_batch(run_id, _metrics(metrics or {}, step), _params(params or {}), labels)
+        self.client.log_batch(
+            run_id, as_metrics(metrics or {}, step), as_params(params or {}), labels
+        )
 
+    @_patient
     def log_files(self, run_id: str, files: Mapping[str, bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             for name, content in files.items():
@@ -117,16 +137,17 @@ class Tracker:
                 Path(folder, name).write_bytes(content)
             self.client.log_artifacts(run_id, folder)
 
+    @_patient
     def details(self, run_id: str) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
-            file = self.patiently(
-                lambda: self.client.download_artifacts(run_id, DETAILS_FILE, folder)
-            )
+            file = self.client.download_artifacts(run_id, DETAILS_FILE, folder)
             return json.loads(Path(file).read_text())
 
+    @_patient
     def deleted_runs(self, round_: Round) -> set[str]:
         return {run.info.run_id for run in self._runs(round_, "", ViewType.DELETED_ONLY)}
 
+    @_patient
     def tidy(self, round_: Round, trials: Callable[[], list[Trial]]) -> None:
         """End what a killed driver left RUNNING. A run that the ledger lacks was never whole."""
         if not round_.experiment_id or (round_.run_id and not self.is_active(round_)):
@@ -175,48 +196,3 @@ class Tracker:
             yield from page
             if not (token := page.token):
                 return
-
-
-def as_literal_markdown(text: str) -> str:
-    """The UI renders descriptions as Markdown; an indented block shows users' text as it is."""
-    return "\n".join(f"    {line}" for line in text.splitlines())
-
-
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        if isinstance(value, dict) and not prefix:
-            flat |= _flat(value, f"{key}.")
-        elif value not in (None, {}) or key == "relative_to":
-            flat[prefix + key] = value
-    return flat
-
-
-def _params(values: Mapping[str, Any]) -> list[Param]:
-    params = []
-    for key, value in values.items():
-        text = without_password(value if isinstance(value, str) else json.dumps(value))
-        if len(text) > LONGEST_PARAM:  # MLflow would cut it short in silence
-            text = f"(too long for a parameter: see {DETAILS_FILE} or study.json in the artifacts)"
-        params.append(Param(re.sub(r"[^\w. -]", "_", key)[:250], text))
-    return params
-
-
-def _metrics(values: Mapping[str, float | None], step: int) -> list[Metric]:
-    now = int(time.time() * 1000)
-    return [Metric(key, value, now, step) for key, value in values.items() if value is not None]
-
-
-def scores(trial: Mapping[str, Any]) -> dict[str, float | None]:
-    roles = ("validation", "test")
-    return {f"{role}_{key}": value for role in roles for key, value in trial[role].items()}
-
-
-def _trial_metrics(trial: Trial) -> list[Metric]:
-    metrics = _metrics(scores(vars(trial)) | {"seconds": trial.seconds}, 0)
-    steps = [round(point["energy"] * 1000) for point in trial.per_energy]
-    if len(set(steps)) < len(steps) or max(map(abs, steps), default=0) >= 2**53:
-        steps = list(range(len(steps)))  # a target in other units may have no whole number of keV
-    for step, point in zip(steps, trial.per_energy, strict=True):
-        metrics += _metrics({name: point.get(name) for name in CURVES}, step)
-    return metrics

@@ -1,0 +1,61 @@
+"""Settings, scores and text in the forms that MLflow stores without changing them."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from mlflow.entities import Metric, Param
+
+from junoopt.errors import without_password
+from junoopt.records import Trial
+
+LONGEST_PARAM = 6000
+CURVES = ("resolution", "resolution_error", "bias", "bias_error")
+DETAILS_FILE = "trial.json"
+
+
+def as_literal_markdown(text: str) -> str:
+    """The UI renders descriptions as Markdown; an indented block shows users' text as it is."""
+    return "\n".join(f"    {line}" for line in text.splitlines())
+
+
+def flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if isinstance(value, dict) and not prefix:
+            flat |= flat(value, f"{key}.")
+        elif value not in (None, {}) or key == "relative_to":
+            flat[prefix + key] = value
+    return flat
+
+
+def as_params(values: Mapping[str, Any]) -> list[Param]:
+    params = []
+    for key, value in values.items():
+        text = without_password(value if isinstance(value, str) else json.dumps(value))
+        if len(text) > LONGEST_PARAM:  # MLflow would cut it short in silence
+            text = f"(too long for a parameter: see {DETAILS_FILE} or study.json in the artifacts)"
+        params.append(Param(re.sub(r"[^\w. -]", "_", key)[:250], text))
+    return params
+
+
+def as_metrics(values: Mapping[str, float | None], step: int) -> list[Metric]:
+    now = int(time.time() * 1000)
+    return [Metric(key, value, now, step) for key, value in values.items() if value is not None]
+
+
+def scores(trial: Mapping[str, Any]) -> dict[str, float | None]:
+    roles = ("validation", "test")
+    return {f"{role}_{key}": value for role in roles for key, value in trial[role].items()}
+
+
+def trial_metrics(trial: Trial) -> list[Metric]:
+    metrics = as_metrics(scores(vars(trial)) | {"seconds": trial.seconds}, 0)
+    steps = [round(point["energy"] * 1000) for point in trial.per_energy]
+    if len(set(steps)) < len(steps) or max(map(abs, steps), default=0) >= 2**53:
+        steps = list(range(len(steps)))  # a target in other units may have no whole number of keV
+    for step, point in zip(steps, trial.per_energy, strict=True):
+        metrics += as_metrics({name: point.get(name) for name in CURVES}, step)
+    return metrics
