@@ -22,13 +22,13 @@ def as_literal_markdown(text: str) -> str:
 
 
 def flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+    values: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, dict) and not prefix:
-            flat |= flat(value, f"{key}.")
+            values |= flat(value, f"{key}.")
         elif value not in (None, {}) or key == "relative_to":
-            flat[prefix + key] = value
-    return flat
+            values[prefix + key] = value
+    return values
 
 
 def as_params(values: Mapping[str, Any]) -> list[Param]:
