@@ -19,6 +19,7 @@ import uproot
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.harness import report, row, seconds
+from benchmarks.running import write_study
 from benchmarks.trees import run_command, timed_run
 from junoopt.data.cache import Cache
 from junoopt.data.sources import load_dataset
@@ -95,11 +96,27 @@ def measure(name: str, files: dict[str, str], target: float, folder: Path) -> No
             report(f"{name}: the whole command", peer, wholes, their_wholes, 2)
 
 
+def higgs_by_first_rows(higgs: Path, folder: Path) -> None:
+    """Another split of the same sizes, as the AUC of 6,000 test events moves by about 0.006."""
+    for label, tree in enumerate(("bkg_tree", "sig_tree")):
+        masses = uproot.open({higgs: tree}).arrays(library="pd", filter_name="m_*")
+        for role, rows in (("train", slice(7000)), ("test", slice(7000, None))):
+            masses[rows].assign(label=label).to_parquet(folder / f"{role}-{label}.parquet")
+    data = {role: f"{role}-*.parquet" for role in ("train", "test")}
+    data |= {"source": "table", "target": "label", "validation_fraction": 0.05}
+    study = read_mapping(HERE / "studies" / "higgs.yaml") | {"data": data, "features": ["m_*"]}
+    _, auc = timed_run(run_command(write_study(folder, study), folder))
+    work = "higgs, the columns alone, each class's first 7,000 rows train: test AUC"
+    row(work, "", f"{auc:.4f}", "", "", "0.775", auc >= 0.775)
+
+
 def main(data: Path = HERE.parents[1] / "shared" / "data") -> None:
     higgs, magic = data.resolve() / "higgs/Higgs_data.root", data.resolve() / "magic/magic04.data"
     if not (higgs.is_file() and magic.is_file()):
         print(f"Left out: this benchmark needs {higgs} and {magic}.", file=sys.stderr)
         return
+    with tempfile.TemporaryDirectory() as folder:
+        higgs_by_first_rows(higgs, Path(folder))
     for name, files, target in [
         (
             "higgs",

@@ -133,7 +133,7 @@ def test_the_paired_error_is_that_of_the_mean_difference():
     assert found["distance_error"] == pytest.approx(np.sqrt(2 / 4000), rel=0.2)
 
 
-def test_help_and_a_finished_study_load_no_heavy_library(finished):
+def test_quick_commands_load_no_heavy_library(finished, tmp_path):
     def imported(*arguments):
         log = junoopt(*arguments, cwd=finished, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
         return {line.rpartition("|")[2].strip() for line in log.splitlines()}
@@ -142,3 +142,4 @@ def test_help_and_a_finished_study_load_no_heavy_library(finished):
     assert "typer" in (for_help := imported("--help"))
     assert not for_help & {*heavy, "numpy", "pandas", "optuna", "pydantic"}
     assert not imported("run", "window.yaml", "tpe.yaml") & heavy
+    assert "mlflow" not in imported("predict", "tpe", "events.parquet", "-o", tmp_path / "out.csv")

@@ -1,7 +1,5 @@
 """Options in, tables and progress out. Each command imports its work, so `--help` stays quick."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -12,6 +10,7 @@ import junoopt
 from junoopt.cli import figures, hits, models, results, studies, workspaces
 from junoopt.errors import InputError, StudyError
 from junoopt.progress import say
+from junoopt.startup import hasten_imports
 
 app = typer.Typer(
     help="Boosted-tree studies for particle physics: from a YAML file to a registered model.",
@@ -60,10 +59,7 @@ def _options(
 
 
 def main() -> None:
-    # Importing the libraries makes a million lasting objects. By default the collector walks them
-    # again and again, and once more at exit, which takes a third of a short command.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    hasten_imports()
     try:
         app(prog_name="junoopt")
     except (InputError, StudyError, OSError) as error:

@@ -1,9 +1,7 @@
 """What runs inside a Ray worker."""
 
-import gc
 import hashlib
 import os
-import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any
 
 import junoopt
 from junoopt.errors import StudyError
+from junoopt.startup import hasten_imports
 
 _held: dict[str, tuple[Any, dict[Any, Any]]] = {}
 
@@ -41,11 +40,9 @@ def call(driver_version: str | None, function: Callable[..., Any], *arguments: A
 
 @cache
 def _set_up() -> None:
-    # XGBoost imports scikit-learn if it can, which triples its start-up; no task needs it.
-    sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+    hasten_imports()
     # OpenMP's threads spin for long by default, which on a busy machine slows a fit thirtyfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-    gc.set_threshold(50_000)  # fewer walks over the objects that imports make
 
 
 def call_with_table(key: str, table: list[Any], name: str, threads: int, *arguments: Any) -> Any:

@@ -61,7 +61,7 @@ def open_predictor(model: str | Path, workspace: str | Path | None) -> Predictor
     if not (path / MANIFEST).is_file():
         if isinstance(model, Path) or ("/" in model and ":/" not in model):
             raise InputError(f"{path}: is neither a model's folder nor an exported model.")
-        from junoopt.tracking.registry import fetch_model
+        from junoopt.tracking.fetching import fetch_model
 
         path = fetch_model(model, workspace)
     with reading(path / MANIFEST), explaining(path):

@@ -59,6 +59,14 @@ def aliases(workspace: Workspace, name: str) -> dict[str, str]:
     return {alias: str(version) for alias, version in _ask(workspace, query, name)}
 
 
+def model_source(workspace: Workspace, name: str, version: str) -> str | None:
+    query = (
+        "SELECT source FROM model_versions "
+        "WHERE name = ? AND version = ? AND current_stage != 'Deleted_Internal'"
+    )
+    return next((source for (source,) in _ask(workspace, query, name, version)), None)
+
+
 def _ask(workspace: Workspace, query: str, *values: str) -> list[tuple]:
     if not workspace.tracking_database.exists():
         return []

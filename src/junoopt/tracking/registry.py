@@ -1,7 +1,6 @@
 """Registering a trial's model under an alias, and finding it again."""
 
 import hashlib
-import re
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -15,8 +14,6 @@ from junoopt.tracking import database
 from junoopt.tracking.client import connect, fault
 from junoopt.tracking.entries import as_literal_markdown
 from junoopt.workspace import Workspace
-
-_REFERENCE = re.compile(r"(?:models:/)?(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+))?")
 
 
 def register(client: MlflowClient, name: str, run_id: str, aliases: list[str], about: str) -> str:
@@ -42,23 +39,16 @@ def aliases(client: MlflowClient, name: str) -> dict[str, str]:
     return {alias: str(version) for alias, version in found.items()}
 
 
-def fetch_model(name_or_uri: str, workspace: Path | str | None = None) -> Path:
-    """The folder of `NAME` (its champion), `models:/NAME@alias` or `models:/NAME/VERSION`."""
-    place = Workspace(workspace)
-    reference = _REFERENCE.fullmatch(name_or_uri)
-    if reference is None:
-        raise InputError(
-            f"{name_or_uri}: is no file, study name, models:/NAME@ALIAS or models:/NAME/VERSION."
-        )
-    name, alias = reference["name"], reference["alias"] or "champion"
+def fetch(place: Workspace, name: str, alias: str, number: str | None) -> Path:
+    """The folder of the version with this number or, without one, this alias."""
     if database.is_own(place) and not place.tracking_database.exists():
-        raise InputError(f"{name_or_uri}: no such file, and no study has run in {place.folder}.")
+        raise InputError(f"{name}: no such file, and no study has run in {place.folder}.")
     client = connect(place)
     if not _exists(client, name):
         hint = did_you_mean(name, [model.name for model in client.search_registered_models()])
-        raise InputError(f"{name_or_uri}: no such file or registered model.{hint}")
+        raise InputError(f"{name}: no such file or registered model.{hint}")
     known = aliases(client, name)
-    version = reference["version"] or known.get(alias)
+    version = number or known.get(alias)
     if version is None:
         raise InputError(f"{name}: has no alias {alias}. It has: {', '.join(known) or 'none'}.")
     try:
