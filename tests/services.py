@@ -4,7 +4,6 @@ import os
 import re
 import secrets
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -25,11 +24,6 @@ def postgres_programs():
         Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
     )
     return found and Path(found).resolve().parent
-
-
-def answers(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def kill_tree(process):
@@ -60,14 +54,18 @@ class Team(ExitStack):
         }
         return {key: self._filled(value) for key, value in given.items()} | own
 
-    def start(self, service, *options, port=None, env=None):
+    def start(self, service, *options, env=None):
+        """Ray's nodes are waited for, since two that start at once on one machine collide."""
+        log, ready = self.folder / "log", "Ray runtime started"
+        log.touch()
+        wanted = log.read_text().count(ready) + service.startswith("ray")
         command = [self._filled(word) for word in self._services[service]["command"]]
         process = self._spawn(
             [DOCKER / "service", *command, *options],
-            env=os.environ | self.environment(service) | (env or {}),
+            env=os.environ | self.environment(service) | {"PYTHONUNBUFFERED": "1"} | (env or {}),
         )
-        wait_until(lambda: not port or answers(port) or process.poll() is not None, service)
-        assert process.poll() is None, (self.folder / "log").read_text()
+        wait_until(lambda: log.read_text().count(ready) >= wanted or process.poll(), service)
+        assert process.poll() is None, log.read_text()
         return process
 
     def start_postgres(self):

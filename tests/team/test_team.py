@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -46,7 +47,7 @@ def test_a_study_outlives_a_node_and_an_outage_of_the_server(tmp_path):
         env = team.environment("ray-head")
         team.start_postgres()
         server = team.start("mlflow", "--workers", "1")
-        team.start("ray-head", *SMALL_NODE, port=6379)
+        team.start("ray-head", *SMALL_NODE)
         nodes = [team.start("ray-worker", *SMALL_NODE, "--num-cpus", "1") for _ in range(2)]
         api = "http://127.0.0.1:5000/api/2.0/mlflow"
         login = ("admin", team.secrets["MLFLOW_PASSWORD"])
@@ -78,7 +79,10 @@ def test_a_study_outlives_a_node_and_an_outage_of_the_server(tmp_path):
         kill_tree(server)
         wait_until(lambda: "does not answer" in (tmp_path / "err").read_text(), "the outage", 30)
         team.start("mlflow", "--workers", "1")
-        assert driver.wait(300) == 0, (tmp_path / "err").read_text()
+        with suppress(subprocess.TimeoutExpired):
+            driver.wait(120)
+        logs = [file.read_text()[-3000:] for file in (tmp_path / "err", team.folder / "log")]
+        assert driver.poll() == 0, "\n".join(logs)
 
         printed = (tmp_path / "out").read_text()
         for summary in map(json.loads, printed.splitlines()):
@@ -125,7 +129,6 @@ def test_a_worker_with_another_version_is_refused(tmp_path):
             *SMALL_NODE,
             "--num-cpus",
             "1",
-            port=6379,
             env={"PYTHONPATH": str(other.parent)},
         )
         env = {"RAY_AUTH_TOKEN": team.secrets["RAY_AUTH_TOKEN"]}

@@ -13,8 +13,10 @@ from junoopt.cluster import worker
 from junoopt.cluster.starting import joined_ray, local_ray
 from junoopt.errors import StudyError
 from junoopt.files.resources import usable_cores
+from junoopt.progress import say
 
 ATTEMPTS = 3
+QUIET_SECONDS = 30
 T = TypeVar("T")
 
 
@@ -99,7 +101,12 @@ class Pool(ExitStack):
         """Wait for one of these to end. One whose worker died is sent again."""
         by_future = {task.future: task for task in tasks}
         while True:
-            (future,), _ = self._ray.wait(list(by_future))
+            ended, _ = self._ray.wait(list(by_future), timeout=QUIET_SECONDS)
+            if not ended:
+                if not self._ray.cluster_resources().get("CPU"):
+                    say("The Ray cluster has no node with cores. Waiting for one to join.")
+                continue
+            (future,) = ended
             task = by_future.pop(future)
             try:
                 self._ray.get(future)
