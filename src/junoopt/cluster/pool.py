@@ -43,12 +43,10 @@ class Capacity:
 
 
 class Pool(ExitStack):
-    def __init__(
-        self, address: str | None, workers: int | None, on_start: Callable[[], None]
-    ) -> None:
-        """`workers` bounds the cores in use. Ray takes over SIGTERM, so `on_start` follows it."""
+    def __init__(self, address: str | None, workers: int | None) -> None:
+        """`workers` bounds the cores in use."""
         super().__init__()
-        self._address, self._workers, self._on_start = address, workers, on_start
+        self._address, self._workers = address, workers
         self._is_private = False
         self._remotes: dict[str, Any] = {}
         self._capacity: tuple[float, Capacity] | None = None
@@ -61,7 +59,6 @@ class Pool(ExitStack):
         elif not is_running:
             self.enter_context(local_ray(min(self._workers or sys.maxsize, usable_cores())))
             self._is_private = True
-        self._on_start()
         import ray
 
         if not self._is_private:

@@ -14,6 +14,7 @@ from typing import Any
 from unittest.mock import DEFAULT, patch
 
 from junoopt.cluster import guard
+from junoopt.cluster.signals import uninterrupted
 from junoopt.errors import InputError, StudyError
 from junoopt.files.resources import usable_memory
 
@@ -70,6 +71,7 @@ def local_ray(cores: int) -> Iterator[None]:
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         with (
             _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread | marked),
+            uninterrupted(),
             patch.multiple(node.Node, **dict.fromkeys(_UNUSED_PROCESSES, DEFAULT)),
         ):
             ray.init(
@@ -93,14 +95,16 @@ def joined_ray(address: str) -> Iterator[None]:
         import ray
 
         try:
-            ray.init(address=address, **_OPTIONS)
+            with uninterrupted():
+                ray.init(address=address, **_OPTIONS)
         except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
             cause = str(error).strip().splitlines()[0]
             raise StudyError(f"Cannot join the Ray cluster at {address}: {cause}") from None
         try:
             yield
         finally:
-            ray.shutdown()
+            with uninterrupted():
+                ray.shutdown()
 
 
 def _check_answers(address: str) -> None:
@@ -120,10 +124,11 @@ def _stop(watcher: subprocess.Popen[bytes]) -> None:
 
     head = ray._private.worker._global_node
     ray._private.worker._global_node = None  # so that this only disconnects
-    ray.shutdown()
-    watcher.communicate(b"\n")
-    if head is not None:
-        head.kill_all_processes(check_alive=False, wait=True)
+    with uninterrupted():
+        ray.shutdown()
+        watcher.communicate(b"\n")
+        if head is not None:
+            head.kill_all_processes(check_alive=False, wait=True)
 
 
 @contextmanager

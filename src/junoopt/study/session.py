@@ -1,7 +1,5 @@
 """Running study files in order, on one Ray instance."""
 
-import signal
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -9,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from junoopt.cluster.pool import Pool
+from junoopt.cluster.signals import interrupting_on_sigterm
 from junoopt.data import sources
 from junoopt.data.cache import Cache
 from junoopt.errors import InputError
@@ -58,11 +57,9 @@ class Session(ExitStack):
         self.inspector = Inspector()
         self._stored, self._workspace, self._fresh = stored, stored.workspace, fresh
         self._cache = Cache(self._workspace.cache)
-        if _is_main_thread():
-            self.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
-            _interrupt_on_sigterm()
+        self.enter_context(interrupting_on_sigterm())
         self._recorder = self.enter_context(Recorder(self._workspace))
-        self._pool = self.enter_context(Pool(ray_address, workers, _interrupt_on_sigterm))
+        self._pool = self.enter_context(Pool(ray_address, workers))
         self._tables = Tables(self._pool, self._cache)
 
     def finished_round(self, plan: Plan) -> Round | None:
@@ -130,13 +127,3 @@ class Session(ExitStack):
             raise
         ledger.save(round_)  # only now is the round finished, its run's status included
         return summary
-
-
-def _is_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
-
-
-def _interrupt_on_sigterm() -> None:
-    """A batch system's warning then ends the study as tidily as Ctrl-C."""
-    if _is_main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
