@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from junoopt.records import Outcome, Round
@@ -21,27 +20,19 @@ class Recorder(ThreadPoolExecutor):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(max_workers=1, thread_name_prefix="recorder")
         self._workspace = workspace
+        self._tracker: Tracker | None = None
         self._pending: deque[Future[None]] = deque()
 
-    @cached_property
-    def _connection(self) -> Future["Tracker"]:
-        def connect() -> "Tracker":
+    def connect(self) -> "Tracker":
+        """In the caller's thread: importing MLflow in another while Ray starts can deadlock."""
+        if self._tracker is None:
             from junoopt.tracking.runs import Tracker
 
-            return Tracker(self._workspace)
-
-        return self.submit(connect)
-
-    def connect(self) -> Future["Tracker"]:
-        """Begin to import and open MLflow, which takes about as long as starting Ray."""
-        return self._connection
-
-    @property
-    def tracker(self) -> "Tracker":
-        return self._connection.result()
+            self._tracker = Tracker(self._workspace)
+        return self._tracker
 
     def record(self, ledger: Ledger, round_: Round, outcome: Outcome) -> None:
-        tracker, trial = self.tracker, outcome.trial
+        tracker, trial = self.connect(), outcome.trial
 
         def write() -> None:
             trial.run_id = tracker.log_trial(round_, outcome)

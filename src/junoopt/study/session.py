@@ -75,8 +75,8 @@ class Session(ExitStack):
         else:
             from junoopt.tracking import registry
 
-            is_active = self._recorder.tracker.is_active(round_)
-            aliases = registry.aliases(self._recorder.tracker.client, round_.study)
+            is_active = self._recorder.connect().is_active(round_)
+            aliases = registry.aliases(self._recorder.connect().client, round_.study)
         return round_ if is_active and round_.versions.keys() <= aliases.keys() else None
 
     def run(self, plan: Plan) -> dict[str, Any]:
@@ -86,7 +86,7 @@ class Session(ExitStack):
             return self._stored.summary(round_)
         features = self.inspector.check(plan)
         if not database.is_own(self._workspace):
-            self._recorder.connect().result()  # name a dead server before any long work
+            self._recorder.connect()  # name a dead server before any long work
         self._workspace.create()
         with self._workspace.holding(name):
             inputs = rounds.input_digests(plan, self._cache)
@@ -95,7 +95,7 @@ class Session(ExitStack):
             self._prepare_data(plan, start_ray=not goes_on)
             fields = rounds.describe(plan, inputs, features, self._workspace)
             round_ = open_round(
-                self._recorder.tracker, self._stored, previous, bool(goes_on), fields
+                self._recorder.connect(), self._stored, previous, bool(goes_on), fields
             )
             return self._run_round(plan, round_)
 
@@ -103,7 +103,6 @@ class Session(ExitStack):
         variants = plan.table_variants()
         if isinstance(variants[0].data, TableData):
             self._tables.load_early(variants[0])
-        self._recorder.connect()
         if start_ray:
             self._pool.start()
         with progress_bar(f"{plan.study.name}: events") as update:
@@ -113,7 +112,7 @@ class Session(ExitStack):
     def _run_round(self, plan: Plan, round_: Round) -> dict[str, Any]:
         from junoopt.study.finishing import finish  # with MLflow, which is loaded by now
 
-        tracker, ledger = self._recorder.tracker, self._stored.ledger
+        tracker, ledger = self._recorder.connect(), self._stored.ledger
         try:
             record = partial(self._recorder.record, ledger, round_)
             Loop(plan, round_, ledger.trials(round_), self._pool, self._tables, record).run()
