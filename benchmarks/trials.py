@@ -38,8 +38,7 @@ def side_by_side(folder: Path, study: dict, search: dict, repeats: int) -> tuple
             result["best"]["validation"]["rmse"],
             json.loads(printed.splitlines()[-1])["rmse"],
         )
-        if own > 1.02 * peers:  # TPE's path varies from run to run, so this is shown, not fatal
-            print(f"<!-- **not an equal score**: RMSE {own:.5f}, peer {peers:.5f} -->")
+        assert own < 1.02 * peers, (own, peers)
     training = sum(trial["fit_seconds"] for trial in result["trials"])
     pruned = sum(trial["state"] == "pruned" for trial in result["trials"])
     print(f"<!-- RMSE {own:.5f}, peer {peers:.5f}; {pruned} pruned; {training:.1f} s in fits -->")
