@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import DEFAULT, patch
 
 from junoopt.cluster import guard
+from junoopt.cluster.lean import without_unused_processes
 from junoopt.cluster.signals import uninterrupted
 from junoopt.errors import InputError, StudyError
 from junoopt.files.resources import usable_memory
@@ -28,8 +28,6 @@ _QUIET = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` would upload the current folder
 }
 _OPTIONS: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-_UNUSED_PROCESSES = ("start_monitor", "start_log_monitor", "start_api_server")
-"""The autoscaler, the log relay and the usage reporter, which no option turns off."""
 # Ray reads the token once in a process, so each of our instances in it has the same one.
 _TOKEN = secrets.token_hex(32)
 
@@ -54,7 +52,7 @@ def local_ray(cores: int) -> Iterator[None]:
         )
         stack.enter_context(_environment(_QUIET | private))
         import ray
-        from ray._private import node, ray_constants
+        from ray._private import ray_constants
 
         # The variables come too late if the caller has imported Ray already.
         ray_constants.ENABLE_RAY_CLUSTER = False
@@ -72,7 +70,7 @@ def local_ray(cores: int) -> Iterator[None]:
         with (
             _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread | marked),
             uninterrupted(),
-            patch.multiple(node.Node, **dict.fromkeys(_UNUSED_PROCESSES, DEFAULT)),
+            without_unused_processes(),
         ):
             ray.init(
                 address="local",
