@@ -1,6 +1,6 @@
 """A small process that ends a private Ray instance, and removes its folder, once the driver goes.
 
-After `kill -9` of the driver, Ray's own agents would linger for a minute and its folder for good.
+After `kill -9` of the driver, Ray's processes could linger, and its folder would stay for good.
 It waits for a line or the end of its standard input.
 """
 

@@ -65,8 +65,12 @@ class Pool(ExitStack):
             _refuse_other_versions(ray)
         return ray
 
-    def start(self) -> None:
-        self.capacity()
+    def start(self, modules: list[str]) -> None:
+        """New workers of our own import these modules, while the driver goes on."""
+        is_new = "_ray" not in vars(self)
+        cores = self.capacity().cores
+        for _ in range(cores if is_new and self._is_private else 0):
+            self.submit(worker.import_modules, modules, num_cpus=1)
 
     def capacity(self) -> Capacity:
         """As of the last second: a cluster's nodes come and go."""

@@ -41,6 +41,9 @@ def local_ray(cores: int) -> Iterator[None]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": _TOKEN,
+        # Workers start with the first tasks, and the driver does not wait for them.
+        "RAY_enable_worker_prestart": "0",
+        "RAY_prestart_worker_first_driver": "0",
     }
     with ExitStack() as stack:
         folder = tempfile.mkdtemp(prefix="junoopt-", dir=temp)
@@ -67,8 +70,10 @@ def local_ray(cores: int) -> Iterator[None]:
         marked = {guard.MARK: folder, "SPT_NOENV": "1"}
         # Each trial sets its own thread count; nothing else may start more.
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        # Huge pages halve the kernel's time, which goes on XGBoost's fresh histograms.
+        pages = {"GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")}
         with (
-            _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread | marked),
+            _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread | pages | marked),
             uninterrupted(),
             without_unused_processes(),
         ):

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -43,6 +44,11 @@ def _set_up() -> None:
     hasten_imports()
     # OpenMP's threads spin for long by default, which on a busy machine slows a fit thirtyfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+
+def import_modules(names: list[str]) -> None:
+    for name in names:
+        import_module(name)
 
 
 def call_with_table(key: str, table: list[Any], name: str, threads: int, *arguments: Any) -> Any:

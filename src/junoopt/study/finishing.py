@@ -16,15 +16,16 @@ from junoopt.study.stored import Stored
 from junoopt.study.summary import conditions_of
 from junoopt.tracking import registry
 from junoopt.tracking.client import patiently
-from junoopt.tracking.entries import as_literal_markdown, scores
+from junoopt.tracking.entries import Entries, as_literal_markdown, as_metrics, scores
 from junoopt.tracking.runs import Tracker
 
 
 def finish(tracker: Tracker, stored: Stored, pool: Pool, round_: Round) -> dict[str, Any]:
     """Returns the summary. The caller then saves the round, which makes it finished."""
     ledger = stored.ledger
-    tracker.tidy(round_, partial(ledger.trials, round_))
-    summary = stored.summary(round_)
+    trials = ledger.trials(round_)
+    tracker.tidy(round_, lambda: trials)
+    summary = stored.summary(round_, trials)
     round_.has_lost_trials = any(trial["state"] == "lost" for trial in summary["trials"])
     if summary["best"] is None:
         ledger.save(replace(round_, state="failed"))
@@ -33,7 +34,7 @@ def finish(tracker: Tracker, stored: Stored, pool: Pool, round_: Round) -> dict[
     drawings = _start_drawing(tracker, pool, summary)
     round_.versions = _register_best(tracker, round_, summary)
     round_.state = "finished"
-    summary = stored.summary(round_)
+    summary = stored.summary(round_, trials)
     _log_results(tracker, round_, summary)
     _log_figures(tracker, pool, drawings)
     tracker.set_status(round_.run_id, "FINISHED")
@@ -74,16 +75,18 @@ def _log_results(tracker: Tracker, round_: Round, summary: dict[str, Any]) -> No
     step = len(summary["trials"])
     deleted = tracker.deleted_runs(round_)
     winners = {item["best"]["run_id"] for item in conditions_of(summary) if item["best"]}
+    by_run = {}
     for trial in summary["trials"]:
         if trial["distance"] is not None and trial["run_id"] not in deleted:
             metrics = {key: trial[key] for key in ("distance", "distance_error")}
             is_best = trial["run_id"] in winners
             tags = {"ties_with_best": json.dumps(trial["ties"]), "best": json.dumps(is_best)}
-            tracker.log(trial["run_id"], None, metrics, tags, step)
+            by_run[trial["run_id"]] = Entries(as_metrics(metrics, step), tags)
     if best := summary["best"]:
         note = as_literal_markdown(f"The best trial is {best['name']}: {summary['model_uri']}")
         tags = {"best_run_id": best["run_id"], "mlflow.note.content": note}
-        tracker.log(round_.run_id, None, scores(best), tags, step)
+        by_run[round_.run_id] = Entries(as_metrics(scores(best), step), tags)
+    tracker.log(by_run)
     files = {"result.json": json.dumps(summary).encode()}
     tracker.log_files(round_.run_id, files)
 

@@ -1,7 +1,6 @@
 """The one writer: a thread that records trials while the next ones run."""
 
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -24,7 +23,7 @@ class Recorder(ThreadPoolExecutor):
         self._pending: deque[Future[None]] = deque()
 
     def connect(self) -> "Tracker":
-        """In the caller's thread: importing MLflow in another while Ray starts can deadlock."""
+        """In the caller's thread: importing MLflow in another can deadlock with Ray's imports."""
         if self._tracker is None:
             from junoopt.tracking.runs import Tracker
 
@@ -39,10 +38,7 @@ class Recorder(ThreadPoolExecutor):
             ledger.add(round_, trial)  # from here on the trial is done
             tracker.end_trial(trial)
 
-        self.later(write)
-
-    def later(self, work: Callable[[], None]) -> None:
-        self._pending.append(self.submit(work))
+        self._pending.append(self.submit(write))
         while self._pending and (self._pending[0].done() or len(self._pending) > BACKLOG):
             self._next()
 

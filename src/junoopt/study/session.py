@@ -25,6 +25,8 @@ from junoopt.study.stored import Stored
 from junoopt.study.tables import Tables
 from junoopt.tracking import database
 
+WORKERS_MODULES = ["junoopt.trial.training", "junoopt.report.catalogue"]
+
 
 def run_studies(
     files: list[Path],
@@ -104,7 +106,8 @@ class Session(ExitStack):
         if isinstance(variants[0].data, TableData):
             self._tables.load_early(variants[0])
         if start_ray:
-            self._pool.start()
+            self._pool.start(WORKERS_MODULES)
+            self._recorder.connect()  # while they import theirs
         with progress_bar(f"{plan.study.name}: events") as update:
             sources.prepare(variants, self._cache, self._pool.map, update)
         self._tables.load_early(variants[0])

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from junoopt.errors import InputError, did_you_mean, without_password
-from junoopt.records import Round
+from junoopt.records import Round, Trial
 from junoopt.search import ledger
 from junoopt.spec.settings import Settings, with_values
 from junoopt.study.summary import summarise
@@ -35,9 +35,9 @@ class Stored:
         hint = did_you_mean(name, rounds) or f" It has: {', '.join(rounds) or 'none'}."
         raise InputError(f"The workspace {self.workspace.folder} has no study {name}.{hint}")
 
-    def summary(self, round_: Round) -> dict[str, Any]:
+    def summary(self, round_: Round, trials: list[Trial] | None = None) -> dict[str, Any]:
         uri = round_.tracking_uri or database.own_uri(self.workspace)
-        summary = summarise(round_, self.ledger.trials(round_), without_password(uri))
+        summary = summarise(round_, trials or self.ledger.trials(round_), without_password(uri))
         return summary | {"state": self.state(round_)}
 
     def state(self, round_: Round) -> str:

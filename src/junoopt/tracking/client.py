@@ -4,11 +4,12 @@ import logging
 import os
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from requests import HTTPError, RequestException
+from sqlalchemy import Engine, event
 
 from junoopt.errors import StudyError, without_password
 from junoopt.files.atomic import whole_or_nothing
@@ -96,4 +97,15 @@ def _create_database(workspace: Workspace) -> None:
     with workspace.lock("tracking-database"):
         if not workspace.tracking_database.exists():
             with whole_or_nothing(workspace.tracking_database) as draft:
-                MlflowClient(f"sqlite:///{draft}")
+                event.listen(Engine, "connect", _never_sync)
+                try:
+                    MlflowClient(f"sqlite:///{draft}")
+                finally:
+                    event.remove(Engine, "connect", _never_sync)
+                with draft.open("r+b") as file:
+                    os.fsync(file)
+
+
+def _never_sync(connection: Any, _: object) -> None:
+    """MLflow's hundreds of migration steps would each wait for the disk."""
+    connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")

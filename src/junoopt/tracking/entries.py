@@ -4,9 +4,8 @@ import json
 import re
 import time
 from collections.abc import Mapping
-from typing import Any
-
-from mlflow.entities import Metric, Param
+from math import isfinite
+from typing import Any, NamedTuple
 
 from junoopt.errors import without_password
 from junoopt.records import Trial
@@ -14,6 +13,24 @@ from junoopt.records import Trial
 LONGEST_PARAM = 6000
 CURVES = ("resolution", "resolution_error", "bias", "bias_error")
 DETAILS_FILE = "trial.json"
+
+
+class Point(NamedTuple):
+    key: str
+    value: float
+    timestamp: int
+    step: int
+
+
+class Entries(NamedTuple):
+    """What can be added to a run at any time. Its parameters are set once."""
+
+    metrics: list[Point]
+    tags: dict[str, str]
+
+
+def now() -> int:
+    return int(time.time() * 1000)
 
 
 def as_literal_markdown(text: str) -> str:
@@ -31,19 +48,20 @@ def flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return values
 
 
-def as_params(values: Mapping[str, Any]) -> list[Param]:
-    params = []
+def as_params(values: Mapping[str, Any]) -> dict[str, str]:
+    params = {}
     for key, value in values.items():
         text = without_password(value if isinstance(value, str) else json.dumps(value))
         if len(text) > LONGEST_PARAM:  # MLflow would cut it short in silence
             text = f"(too long for a parameter: see {DETAILS_FILE} or study.json in the artifacts)"
-        params.append(Param(re.sub(r"[^\w. -]", "_", key)[:250], text))
+        params[re.sub(r"[^\w. -]", "_", key)[:250]] = text
     return params
 
 
-def as_metrics(values: Mapping[str, float | None], step: int) -> list[Metric]:
-    now = int(time.time() * 1000)
-    return [Metric(key, value, now, step) for key, value in values.items() if value is not None]
+def as_metrics(values: Mapping[str, float | None], step: int) -> list[Point]:
+    known = {key: value for key, value in values.items() if value is not None and isfinite(value)}
+    timestamp = now()
+    return [Point(key, float(value), timestamp, step) for key, value in known.items()]
 
 
 def scores(trial: Mapping[str, Any]) -> dict[str, float | None]:
@@ -51,7 +69,7 @@ def scores(trial: Mapping[str, Any]) -> dict[str, float | None]:
     return {f"{role}_{key}": value for role in roles for key, value in trial[role].items()}
 
 
-def trial_metrics(trial: Trial) -> list[Metric]:
+def trial_metrics(trial: Trial) -> list[Point]:
     metrics = as_metrics(scores(vars(trial)) | {"seconds": trial.seconds}, 0)
     steps = [round(point["energy"] * 1000) for point in trial.per_energy]
     if len(set(steps)) < len(steps) or max(map(abs, steps), default=0) >= 2**53:

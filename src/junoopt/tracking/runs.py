@@ -3,13 +3,12 @@
 import json
 import re
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from mlflow.entities import Run, RunInfo, RunTag, ViewType
+from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
 from mlflow.utils.file_utils import local_file_uri_to_path
 
@@ -18,13 +17,15 @@ from junoopt.tracking import database, ui
 from junoopt.tracking.client import connect, patiently
 from junoopt.tracking.entries import (
     DETAILS_FILE,
+    Entries,
     as_literal_markdown,
-    as_metrics,
     as_params,
     flat,
+    now,
     trial_metrics,
 )
 from junoopt.tracking.model_folder import write_model_folder
+from junoopt.tracking.writers import ClientWriter, NewRun, SqliteWriter
 from junoopt.workspace import Workspace, user_name
 
 P = ParamSpec("P")
@@ -47,6 +48,11 @@ class Tracker:
         self.client = connect(workspace)
         self.uri = database.tracking_uri(workspace)
         self._workspace = workspace
+        self._writer = (
+            SqliteWriter(workspace.tracking_database)
+            if database.is_own(workspace)
+            else ClientWriter(self.client)
+        )
 
     @_patient
     def is_active(self, round_: Round) -> bool:
@@ -75,12 +81,11 @@ class Tracker:
     def start_round(self, round_: Round) -> str:
         self.client.set_experiment_tag(round_.experiment_id, ui.VIEW_TAG, ui.trials_view(round_))
         name = f"{round_.study} (round {round_.number})"
-        run_id = self._create(round_, name, {"junoopt.role": "study"}, time.time()).run_id
         search = round_.identity["search"]
         varied = (*search["space"], *search["compare"])
         fixed = flat(round_.identity["settings"]) | {"search.method": search["method"]}
-        self.log(run_id, {key: fixed[key] for key in fixed if key not in varied})
-        return run_id
+        params = {key: fixed[key] for key in fixed if key not in varied}
+        return self._create(round_, name, 0, params, Entries([], {"junoopt.role": "study"})).id
 
     @_patient
     def log_trial(self, round_: Round, outcome: Outcome) -> str:
@@ -94,11 +99,11 @@ class Tracker:
         }
         if note := "\n\n".join(filter(None, [trial.error, *trial.notes])):
             tags["mlflow.note.content"] = as_literal_markdown(note[:4000])
-        run = self._create(round_, trial.name, tags, time.time() - trial.seconds)
-        run_id = run.run_id
         settings = {key: value for key, value in outcome.settings.items() if key != "search"}
         params = flat(settings) | trial.params | {"features": trial.features}
-        self.client.log_batch(run_id, trial_metrics(trial), as_params(params))
+        entries = Entries(trial_metrics(trial), tags)
+        run = self._create(round_, trial.name, trial.seconds, params, entries)
+        run_id = run.id
         with self._artifacts(run) as folder:
             details = vars(trial) | outcome.details | {"run_id": run_id, "settings": settings}
             Path(folder, DETAILS_FILE).write_text(json.dumps(details))
@@ -113,21 +118,11 @@ class Tracker:
 
     @_patient
     def set_status(self, run_id: str, status: str) -> None:
-        self.client.set_terminated(run_id, status)
+        self._writer.set_status(run_id, status)
 
     @_patient
-    def log(
-        self,
-        run_id: str,
-        params: Mapping[str, Any] | None = None,
-        metrics: Mapping[str, float | None] | None = None,
-        tags: Mapping[str, str] | None = None,
-        step: int = 0,
-    ) -> None:
-        labels = [RunTag(key, value) for key, value in (tags or {}).items()]
-        self.client.log_batch(
-            run_id, as_metrics(metrics or {}, step), as_params(params or {}), labels
-        )
+    def log(self, by_run: Mapping[str, Entries]) -> None:
+        self._writer.add(by_run)
 
     @_patient
     def log_files(self, run_id: str, files: Mapping[str, bytes]) -> None:
@@ -164,13 +159,15 @@ class Tracker:
                 self.set_status(run_id, "KILLED")
                 self.client.delete_run(run_id)
 
-    def _create(self, round_: Round, name: str, tags: dict[str, str], start: float) -> RunInfo:
-        tags = tags | {"junoopt.round": round_.id, "mlflow.user": user_name()}
-        run = self.client.create_run(round_.experiment_id, int(start * 1000), tags, name[:250])
-        return run.info
+    def _create(
+        self, round_: Round, name: str, seconds_ago: float, params: dict[str, Any], entries: Entries
+    ) -> NewRun:
+        entries.tags.update({"junoopt.round": round_.id, "mlflow.user": user_name()})
+        start, texts = now() - int(seconds_ago * 1000), as_params(params)
+        return self._writer.create(round_.experiment_id, name[:250], start, texts, entries)
 
     @contextmanager
-    def _artifacts(self, run: RunInfo) -> Iterator[Path]:
+    def _artifacts(self, run: NewRun) -> Iterator[Path]:
         """A folder to fill with a new run's files: their very place, if that is on this disk."""
         if run.artifact_uri.startswith("file:"):
             place = Path(local_file_uri_to_path(run.artifact_uri))
@@ -179,7 +176,7 @@ class Tracker:
             return
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
-            self.client.log_artifacts(run.run_id, folder)
+            self.client.log_artifacts(run.id, folder)
 
     def _find(self, run_id: str) -> Run | None:
         try:
