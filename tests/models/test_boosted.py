@@ -71,7 +71,12 @@ def test_every_scikit_learn_parameter_is_taken_or_refused_with_a_reason():
 def test_a_plain_target_is_plain_xgboost(task, settings):
     import pandas as pd
 
-    job = make_job(task, 1000)
+    # With a bin for each value, our bins and XGBoost's are the same.
+    levels = settings.get("max_bin", 256)
+    job = changed(
+        make_job(task, 1000),
+        lambda each: {"inputs": {name: np.floor(x * levels) for name, x in each.inputs.items()}},
+    )
     usual = {"n_estimators": 3000, "max_depth": 5, "learning_rate": 0.15}
     settings = usual | {"early_stopping_rounds": 5} | settings
     kind = xgboost.XGBRegressor if task == "regression" else xgboost.XGBClassifier

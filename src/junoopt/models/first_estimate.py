@@ -9,12 +9,12 @@ from junoopt.errors import InputError
 from junoopt.models.correction import fit_correction
 from junoopt.models.ends import is_inside
 from junoopt.models.fitting import Job, one_blas_thread, thinned
-from junoopt.models.smooth import BLOCK_ROWS
-from junoopt.runtime.expressions import Node, evaluate
+from junoopt.runtime.expressions import Formula, Node
 from junoopt.samples import Sample
 
 EVENTS_TO_FIT = 400_000
 LINE_PASSES = 3
+BLOCK_ROWS = 16_384
 
 
 @dataclass
@@ -98,6 +98,6 @@ def _variance(values: np.ndarray, weight: np.ndarray) -> float:
 
 def _evaluate(node: Node, sample: Sample) -> np.ndarray:
     """In blocks that stay in the processor's cache."""
-    starts = range(0, len(sample), BLOCK_ROWS)
+    formula, starts = Formula(node), range(0, len(sample), BLOCK_ROWS)
     blocks = (sample.take(slice(start, start + BLOCK_ROWS)) for start in starts)
-    return np.concatenate([evaluate(node, block.inputs, len(block)) for block in blocks])
+    return np.concatenate([formula(block.inputs, len(block)) for block in blocks], dtype=float)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xgboost
 
+from junoopt.models.edges import bin_edges
 from junoopt.models.fitting import Job
 from junoopt.runtime.expressions import Node, evaluate_input
 from junoopt.samples import Sample
@@ -13,6 +14,7 @@ from junoopt.samples import Sample
 BATCH_ROWS = 500_000
 """Events are binned in batches, so that no second copy of a large table is made."""
 CACHED_ROWS = 2048
+PROBES_FOR_A_BIN = 256
 
 
 @dataclass
@@ -30,9 +32,9 @@ def matrices(job: Job, inputs: list[Node], max_bin: int, is_binned: bool) -> Mat
         return warm["matrices"]
     warm.pop("matrices", None)
     if is_binned:
-        batches = _Batches(job.train, inputs)
+        edges = xgboost.QuantileDMatrix(_edges(job.train, inputs, max_bin), max_bin=max_bin)
         train: xgboost.DMatrix = xgboost.QuantileDMatrix(
-            batches, max_bin=max_bin, nthread=job.threads
+            _Batches(job.train, inputs), ref=edges, max_bin=max_bin, nthread=job.threads
         )
     else:
         train = xgboost.DMatrix(stack(job.train, inputs), nthread=job.threads)
@@ -51,12 +53,33 @@ def stack(sample: Sample, inputs: list[Node]) -> np.ndarray:
     return table
 
 
+def _edges(sample: Sample, inputs: list[Node], max_bin: int) -> np.ndarray:
+    """A small table whose values XGBoost takes as its cuts: its own sketch is ten times slower."""
+    probe = _probe(np.abs(sample.weight), PROBES_FOR_A_BIN * max_bin)
+    columns = []
+    for node in inputs:
+        column = evaluate_input(node, sample.inputs, len(sample))
+        ends = np.fmin.reduce(column), np.fmax.reduce(column)
+        columns.append(np.concatenate([ends, bin_edges(column, probe, max_bin)]))
+    table = np.full((max(map(len, columns)), len(inputs)), np.nan, np.float32)
+    for place, column in enumerate(columns):
+        table[: len(column), place] = column
+    return table
+
+
+def _probe(weight: np.ndarray, size: int) -> np.ndarray | slice:
+    """Rows drawn in proportion to their weights, one from each equal slice of the total."""
+    if len(weight) <= size and not np.ptp(weight):
+        return slice(None)
+    size, summed = min(size, 4 * len(weight)), weight.cumsum()
+    shares = (np.arange(size) + np.random.default_rng(0).random(size)) / size
+    return np.searchsorted(summed, shares * summed[-1])
+
+
 class _Batches(xgboost.DataIter):
     def __init__(self, sample: Sample, inputs: list[Node]) -> None:
         super().__init__()
         self.sample, self.inputs, self.start = sample, inputs, 0
-        size = np.abs(sample.weight)
-        self.weight = size / size.mean() if np.ptp(size) else None
         self.held: tuple[int, np.ndarray] | None = None
 
     def reset(self) -> None:
@@ -68,6 +91,6 @@ class _Batches(xgboost.DataIter):
         rows = slice(self.start, self.start + BATCH_ROWS)
         if self.held is None or self.held[0] != self.start:
             self.held = self.start, stack(self.sample.take(rows), self.inputs)
-        input_data(data=self.held[1], weight=None if self.weight is None else self.weight[rows])
+        input_data(data=self.held[1])
         self.start = rows.stop
         return True

@@ -19,7 +19,7 @@ LEADING_RAMPS = 8
 LEAST_GAIN = 4
 """The fall in χ² that admits a term. It is low, as `shortened` has the last word."""
 MOST_AT_ONCE = 600
-BLOCK_ROWS = 16_384
+BLOCK_ROWS = 8192
 
 Columns = Mapping[str, np.ndarray]
 

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from junoopt.models.edges import LARGEST, bin_edges
 from junoopt.samples import Sample
 from junoopt.spec.tree import MOST_BINS
 
 USUAL_BINS = 256
 EVENTS_FOR_QUANTILES = 16_384
 """Of each class."""
-LARGEST = np.finfo(np.float32).max
-"""No cut is higher, so this value goes wherever a missing one does."""
 
 
 class Bins(NamedTuple):
@@ -38,35 +37,12 @@ def bin_features(sample: Sample, features: list[str], max_bin: int | None) -> Bi
     for name, column_codes in zip(features, codes, strict=True):
         column = np.ascontiguousarray(sample.inputs[name], np.float32).view()
         column.flags.writeable = False  # Numba would compile once more for a writable one
-        edges = _edges(column, probe, most)
+        edges = bin_edges(column, probe, most)
         lowest.append(np.full(len(edges) + 2, LARGEST))
         highest.append(-lowest[-1])
         _encode(column, _as_heap(edges), column_codes, lowest[-1], highest[-1])
     starts = np.cumsum([0, *map(len, lowest)], dtype=np.uint32)
     return Bins(np.ascontiguousarray(codes.T), starts, *map(np.concatenate, (lowest, highest)))
-
-
-def _edges(column: np.ndarray, probe: np.ndarray, most: int) -> np.ndarray:
-    """The value that starts each bin but the first."""
-    values = _sorted_known(column[probe])
-    if np.count_nonzero(values[1:] != values[:-1]) < most:
-        # The probe may have missed rare values, which only the whole column shows.
-        values = _sorted_known(column)
-        distinct = values[1:][values[1:] != values[:-1]]
-        if len(distinct) < most:
-            return distinct
-    # A value that fills many quantiles takes one bin, and leaves the rest to the other values.
-    distinct, counts = np.unique(values, return_counts=True)
-    rising = np.sort(counts)[-most:]
-    fair_shares = (len(values) - rising.sum() + rising.cumsum()) / np.arange(1, most + 1)
-    counts = np.minimum(counts, fair_shares.min())
-    quantile = (counts.cumsum() - counts / 2) * most // counts.sum()
-    return distinct[1:][quantile[1:] != quantile[:-1]]
-
-
-def _sorted_known(values: np.ndarray) -> np.ndarray:
-    values = np.sort(values)
-    return values[: np.searchsorted(values, LARGEST)]
 
 
 def _as_heap(edges: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from math import log
 import numpy as np
 from numba import njit
 
-from junoopt.models.tree.bins import LARGEST, Bins
+from junoopt.models.edges import LARGEST
+from junoopt.models.tree.bins import Bins
 from junoopt.models.tree_nodes import LEAF
 
 BACKGROUND, SIGNAL, COUNT = range(3)
