@@ -108,3 +108,17 @@ def test_greedy_selects_nothing_without_its_all_feature_trial():
     ended[0].state = "failed"
     searcher = greedy()(ended)
     assert (searcher.steps, searcher.unasked) == ([], 0)
+
+
+def test_a_setting_that_shifts_the_curve_stops_pruning_for_other_objectives():
+    def last_bar(objective):
+        space = SPACE | {"model.objective": ["reg:squarederror", "reg:absoluteerror"]}
+        given = {"objective": objective, "search": {"method": "tpe", "space": space}}
+        searcher = SampledSearch(Plan(given, Path("study.yaml")), [])
+        work = searcher.ask()
+        trial = Trial(0, work.key, "", {}, work.params, state="complete", lowest_loss=2.0)
+        trial.validation = {objective: 1.0}
+        searcher.tell(trial)
+        return searcher.ask().bar
+
+    assert (last_bar("rmse"), last_bar("mae")) == (pytest.approx(2.002), None)

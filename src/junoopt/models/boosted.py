@@ -86,7 +86,7 @@ def _boost(
         if number >= patience and lowest[-1] == lowest[-1 - patience]:
             break
         is_last = number + 1 == settings.n_estimators
-        if bar is not None and not is_last and is_hopeless(lowest, bar, settings.n_estimators):
+        if bar is not None and not is_last and is_hopeless(lowest, bar, settings.learning_rate):
             return curve, True
     return curve, False
 

@@ -26,7 +26,7 @@ class Job:
     seed: int = 0
     threads: int = 1
     bar: float | None = None
-    """The lowest curve value of any finished trial. A fit that cannot reach it may stop."""
+    """A fit whose curve cannot reach this value may stop."""
     warm: dict[str, Any] | None = None
     """Lives as long as these two samples do. A learner keeps one binned matrix in it."""
 

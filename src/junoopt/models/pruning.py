@@ -1,24 +1,19 @@
 """When a validation curve cannot reach the best finished trial."""
 
-from math import log2
-
 FIRST_ROUND = 12
-MOST_DOUBLINGS = 3
-MARGIN = 1.003
-"""A curve this near the bar may yet cross it by chance, or tie with the best."""
+FIRST_SUMMED_RATE = 3
+"""Until the rounds' learning rates add up to this, much of the first estimate's error is left."""
+CREDITS = 12
 
 
-def is_hopeless(lowest: list[float], bar: float, most_rounds: int) -> bool:
+def is_hopeless(lowest: list[float], bar: float, learning_rate: float) -> bool:
     """`lowest` holds the curve's lowest value so far, after each round.
 
-    Gains are counted for each doubling of the rounds, which treats all learning rates alike. A
-    curve is judged only once those gains shrink, and is credited with its latest gain anew for
-    each doubling to come.
+    The curve is credited many times over with its gain in the last eighth of its rounds, which
+    treats all learning rates alike. One that falls as 1 / rounds has 7 such gains to come.
     """
     rounds = len(lowest)
-    if rounds < FIRST_ROUND:
+    if rounds < FIRST_ROUND or rounds * learning_rate < FIRST_SUMMED_RATE:
         return False
-    quarter, half, now = lowest[rounds // 4 - 1], lowest[rounds // 2 - 1], lowest[-1]
-    if half - now > quarter - half:
-        return False
-    return now - (half - now) * min(MOST_DOUBLINGS, log2(most_rounds / rounds)) > MARGIN * bar
+    gain = lowest[-1 - max(3, rounds // 8)] - lowest[-1]
+    return lowest[-1] - CREDITS * gain > bar

@@ -16,7 +16,15 @@ from junoopt.search.space import as_text, distribution, from_optuna, to_optuna
 from junoopt.spec.plan import Plan, label
 
 UNPRUNED_TRIALS = 8
+CURVE_OBJECTIVES = ("rmse", "logloss")
+CURVE_SHIFTERS = {"model.scale_pos_weight", "model.objective"}
+"""These can spoil the curve of a trial that wins by another objective."""
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
+
+
+def bar_margin(objective: str) -> float:
+    """A curve this near the best's may yet cross it by chance, or win by another objective."""
+    return 1.001 if objective in CURVE_OBJECTIVES else 1.02
 
 
 class OptunaSearch(Searcher):
@@ -106,7 +114,7 @@ class SampledSearch(OptunaSearch):
         self._study.sampler = sampler(seed=seed)
         proposal = self._propose(str(place))
         best = min(filter(None, map(self._ended.get, rivals)), default=None)
-        proposal.bar = best[1] if best else None
+        proposal.bar = best[1] * bar_margin(self.plan.study.objective) if best else None
         return proposal
 
     def tell(self, trial: Trial) -> None:
@@ -122,7 +130,8 @@ class SampledSearch(OptunaSearch):
 
     def _rivals(self, place: int) -> list[int] | range:
         """The trials whose best this one is pruned against."""
-        if not self.plan.search.prune:
+        is_other = self.plan.study.objective not in CURVE_OBJECTIVES
+        if not self.plan.search.prune or (is_other and CURVE_SHIFTERS & set(self.plan.dimensions)):
             return []
         if self._is_random:  # a fixed set, so that the number of workers changes nothing
             return range(place // 2 if place >= UNPRUNED_TRIALS else 0)
