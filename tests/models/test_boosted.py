@@ -68,15 +68,12 @@ def test_every_scikit_learn_parameter_is_taken_or_refused_with_a_reason():
     ],
 )
 @pytest.mark.parametrize("task", TASKS)
-def test_a_plain_target_is_plain_xgboost(task, settings):
+def test_a_plain_target_is_plain_xgboost(task, settings, monkeypatch):
     import pandas as pd
 
-    # With a bin for each value, our bins and XGBoost's are the same.
-    levels = settings.get("max_bin", 256)
-    job = changed(
-        make_job(task, 1000),
-        lambda each: {"inputs": {name: np.floor(x * levels) for name, x in each.inputs.items()}},
-    )
+    # Given every event to take its cuts from, XGBoost bins as it does alone.
+    monkeypatch.setattr(matrices, "_edges", lambda events, nodes, _: matrices.stack(events, nodes))
+    job = make_job(task, 1000)
     usual = {"n_estimators": 3000, "max_depth": 5, "learning_rate": 0.15}
     settings = usual | {"early_stopping_rounds": 5} | settings
     kind = xgboost.XGBRegressor if task == "regression" else xgboost.XGBClassifier
