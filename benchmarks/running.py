@@ -12,7 +12,7 @@ import pandas as pd
 
 from junoopt.data import sources
 from junoopt.data.cache import Cache
-from junoopt.data.tasks import in_threads
+from junoopt.files.tasks import in_threads
 from junoopt.samples import Dataset
 from junoopt.spec import Study
 from junoopt.spec.settings import resolve

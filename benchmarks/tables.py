@@ -14,6 +14,7 @@ import uproot
 from benchmarks.harness import compare, peak_megabytes, row
 from junoopt.files.paths import Location, expand
 from junoopt.files.tables import Table, open_table
+from junoopt.files.tasks import in_threads
 from junoopt.files.writers import write_table
 
 Columns = dict[str, np.ndarray]
@@ -47,7 +48,10 @@ def ours(pattern: Path, columns: list[str]) -> Columns:
 
 
 def read(tables: Iterable[Table], columns: list[str]) -> Columns:
-    chunks = [chunk for table in tables for chunk in table.chunks(columns)]
+    chunks = []
+    for table in tables:
+        table.run_tasks = in_threads()  # as a study reads them
+        chunks += table.chunks(columns)
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in columns}
 
 

@@ -9,8 +9,8 @@ import uproot
 
 from junoopt.data import sources, tables
 from junoopt.data.cache import Cache
-from junoopt.data.tasks import in_threads
 from junoopt.errors import InputError
+from junoopt.files.tasks import in_threads
 from junoopt.files.writers import write_table
 from junoopt.spec.study import Study
 

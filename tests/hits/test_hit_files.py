@@ -12,9 +12,9 @@ from support import junoopt
 
 from junoopt.data.hit_features import feature_chunks, holds_hits
 from junoopt.data.hit_settings import HitSettings
-from junoopt.data.tasks import in_threads
 from junoopt.errors import InputError
 from junoopt.files.paths import Location
+from junoopt.files.tasks import in_threads
 from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.features import compute_features
 from junoopt.juno.geometry import builtin_geometry

@@ -12,8 +12,8 @@ from junoopt.data import juno_tables, simulated
 from junoopt.data.cache import Cache
 from junoopt.data.hit_outputs import write_simulation
 from junoopt.data.hit_settings import HitSettings
-from junoopt.data.tasks import in_threads
 from junoopt.errors import InputError
+from junoopt.files.tasks import in_threads
 from junoopt.juno.constants import TEST_ENERGIES
 from junoopt.juno.electronics import add_electronics
 from junoopt.juno.feature_names import FEATURE_NAMES

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from junoopt.data.cache import Cache
 from junoopt.data.sources import load_dataset, prepare
-from junoopt.data.tasks import in_threads
+from junoopt.files.tasks import in_threads
 from junoopt.models.fitting import Job
 from junoopt.models.learning import fit
 from junoopt.runtime.predictor import predict_parts

@@ -47,6 +47,7 @@ class Pool(ExitStack):
         """`workers` bounds the cores in use."""
         super().__init__()
         self._address, self._workers = address, workers
+        self.local_cores = min(workers or sys.maxsize, usable_cores())
         self._is_private = False
         self._remotes: dict[str, Any] = {}
         self._capacity: tuple[float, Capacity] | None = None
@@ -57,7 +58,7 @@ class Pool(ExitStack):
         if self._address and not is_running:
             self.enter_context(joined_ray(self._address))
         elif not is_running:
-            self.enter_context(local_ray(min(self._workers or sys.maxsize, usable_cores())))
+            self.enter_context(local_ray(self.local_cores))
             self._is_private = True
         import ray
 

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from junoopt.data.blocks import FACTS, Block, Variant, compute_block
 from junoopt.data.cache import Cache, hash_json
 from junoopt.data.cached_table import CachedTable, Span
-from junoopt.data.tasks import Progress, TaskRunner
+from junoopt.files.tasks import Progress, TaskRunner
 from junoopt.juno.feature_names import FEATURE_NAMES
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from junoopt.data.blocks import FACTS, LEFT_OUT, TRUTH_COLUMNS, Chunk, Variant, compute_block
 from junoopt.data.hit_settings import HitSettings
-from junoopt.data.tasks import Progress, TaskRunner
 from junoopt.errors import InputError
 from junoopt.files.paths import Location, expand
+from junoopt.files.tasks import Progress, TaskRunner
 from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.hitfiles.layouts import Layout, NoLayoutFits, open_hits
 from junoopt.juno.hitfiles.positions import read_geometry

@@ -7,10 +7,10 @@ from typing import Any
 
 from junoopt.data.hit_features import feature_chunks
 from junoopt.data.hit_settings import HitSettings
-from junoopt.data.tasks import Progress, in_threads
 from junoopt.errors import InputError
 from junoopt.files.atomic import refuse_overwriting
 from junoopt.files.paths import expand
+from junoopt.files.tasks import Progress, in_threads
 from junoopt.files.writers import write_table
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hitfiles.layouts import Layout
@@ -21,6 +21,8 @@ from junoopt.spec.data import Electronics
 FILE_SAMPLE = "file"
 """Not a study's own sample, so that a written file can test a model trained on the simulation."""
 BASKET_EVENTS = 64
+BASKET_MEV = 700
+"""Bright events come in smaller baskets, which bounds the memory."""
 
 
 def write_simulation(
@@ -32,8 +34,8 @@ def write_simulation(
         raise InputError(f"{path}: the name should end in .root.")
 
     def chunks() -> Iterator[dict[str, Any]]:
-        starts = range(0, events, BASKET_EVENTS)
-        tasks = ((sample, electronics, at, min(at + BASKET_EVENTS, events)) for at in starts)
+        step = int(max(1, min(BASKET_EVENTS, BASKET_MEV / (sample.energy or 1))))
+        tasks = ((sample, electronics, at, min(at + step, events)) for at in range(0, events, step))
         for chunk in in_threads()(_simulate_branches, tasks):
             yield chunk
             progress(int(chunk["evtID"][-1]) + 1, events)

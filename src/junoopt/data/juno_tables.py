@@ -12,7 +12,7 @@ from junoopt.data.cache import Cache, hash_json
 from junoopt.data.filling import Events, Need, fill
 from junoopt.data.hit_settings import HitSettings
 from junoopt.data.simulated import simulated_events
-from junoopt.data.tasks import Progress, TaskRunner
+from junoopt.files.tasks import Progress, TaskRunner
 from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.spec.data import HitData, SimulationData

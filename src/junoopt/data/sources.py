@@ -13,13 +13,13 @@ from junoopt.data.recipe import Recipe, make_recipe
 from junoopt.data.roles import files_by_role, refuse_shared_files
 from junoopt.data.tables import TableSource
 from junoopt.files.table import CHUNK_ROWS
+from junoopt.files.tasks import Progress, TaskRunner, in_turn
 from junoopt.samples import Dataset
 from junoopt.spec.data import TableData
 from junoopt.spec.study import Study
 
 if TYPE_CHECKING:
     from junoopt.data.cache import Cache
-    from junoopt.data.tasks import Progress, TaskRunner
 
 PACKAGE = Path(__file__).parents[1]
 EVENT_CODE = ("recipe", "events", "splits", "dataset", "syntax", "grammar")
@@ -76,18 +76,18 @@ def inspect(study: Study) -> Overview:
 
 
 def prepare(
-    studies: list[Study], cache: "Cache", run_tasks: "TaskRunner", progress: "Progress"
+    studies: list[Study], cache: "Cache", run_tasks: TaskRunner, progress: Progress
 ) -> None:
     """Put the features of all these studies in the cache. Tables need nothing."""
     if with_hits := [study for study in studies if not isinstance(study.data, TableData)]:
         _juno().prepare(with_hits, cache, run_tasks, progress)
 
 
-def load_dataset(study: Study, cache: "Cache") -> Dataset:
+def load_dataset(study: Study, cache: "Cache", run_tasks: TaskRunner = in_turn) -> Dataset:
     """The study's events, cut and split. JUNO data must have been prepared."""
     refuse_shared_files(study)
     if isinstance(study.data, TableData):
-        return TableSource(study).load()
+        return TableSource(study, run_tasks).load()
     recipe, tables = _juno_recipe(study), _juno().load(study, cache)
     marker = "AccumCharge" if "AccumCharge" in _juno().feature_names(study) else "nHits"
 

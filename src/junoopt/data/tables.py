@@ -12,6 +12,8 @@ from junoopt.errors import InputError
 from junoopt.files.paths import Location
 from junoopt.files.table import CHUNK_ROWS
 from junoopt.files.tables import Table, open_table
+from junoopt.files.tasks import TaskRunner, in_turn
+from junoopt.runtime.columns import KIND_WORDS
 from junoopt.samples import Dataset
 from junoopt.spec.study import Study
 
@@ -19,14 +21,13 @@ SMALL_BYTES = 2**23
 """Input up to this size is checked by loading it."""
 FIRST_ROWS = 10_000
 CHUNK_VALUES = 2**23
-KIND_WORDS = {"number": "numbers", "text": "text", "jagged": "lists", "unsupported": "other things"}
 
 
 class TableSource:
     """The first file says which columns there are; the others must have those that are used."""
 
-    def __init__(self, study: Study) -> None:
-        self.study = study
+    def __init__(self, study: Study, run_tasks: TaskRunner = in_turn) -> None:
+        self.study, self._run_tasks = study, run_tasks
         self.files = files_by_role(study)
         role, (self._first_location, *_) = next(iter(self.files.items()))
         with blaming(study, f"data.{role}"):
@@ -67,14 +68,16 @@ class TableSource:
                     yield Piece(role, chunk, str(table.location), table.rows or 0)
 
     def _open(self, location: Location) -> Table:
-        return open_table(location, getattr(self.study.data, "columns", None))
+        table = open_table(location, getattr(self.study.data, "columns", None))
+        table.run_tasks = self._run_tasks
+        return table
 
     def _checked(self, location: Location) -> Table:
         table = self._first if location == self._first_location else self._open(location)
         for name, kind in self.recipe.kinds.items():
             if (own := table.kind(name)) != kind:
                 raise InputError(
-                    f"{table.location}: column '{name}' holds {KIND_WORDS[own]}, "
+                    f"{table.location}: column '{name}' holds {KIND_WORDS[own]} in each row, "
                     f"but {KIND_WORDS[kind]} in {self._first.location}."
                 )
         return table

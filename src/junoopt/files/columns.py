@@ -1,4 +1,4 @@
-"""Columns of numbers, text and lists: cutting, joining, and conversion from other libraries."""
+"""Columns of numbers, text and lists: joining, and conversion from other libraries."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,14 +6,6 @@ from typing import Any
 import numpy as np
 
 from junoopt.runtime.expressions import Column, Jagged
-
-
-def cut(column: Column, start: int, stop: int) -> Column:
-    """Rows `start` to `stop`, sharing the column's values."""
-    if not isinstance(column, Jagged):
-        return column[start:stop]
-    offsets = column.offsets[start : stop + 1]
-    return Jagged(column.values[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
 def join(parts: Sequence[Any]) -> Column:
@@ -69,6 +61,8 @@ def from_arrow(array: Any) -> Column:
         array.null_count or pa.types.is_decimal(array.type)
     ):
         array = array.cast(pa.float64(), safe=False)
+    elif not array.null_count and not pa.types.is_boolean(array.type):
+        return np.from_dlpack(array)  # to_numpy would import pandas
     return array.to_numpy(zero_copy_only=False)
 
 

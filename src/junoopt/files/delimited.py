@@ -61,7 +61,8 @@ class TextTable(Table):
         return "number" if self.dialect.is_number[self._fields[name]] else "text"
 
     def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
-        return within((self._chunk(*block, columns) for block in self._blocks()), steps)
+        tasks = ((*block, columns) for block in self._blocks())
+        return within(self.run_tasks(self._chunk, tasks), steps)
 
     def _blocks(self) -> Iterator[tuple[str, int]]:
         """Whole rows of text, and the number of their first line."""
@@ -122,7 +123,8 @@ class TextTable(Table):
         dialect = self.dialect
         if not (data := self._tidy(text).encode()).strip():
             return {name: np.empty(0) for name in columns}
-        if data.count(b'"') % 2 and chr(data[data.rfind(b'"') - 1]) in f"\n{dialect.separator}":
+        last = data.rfind(b'"')
+        if last >= 0 and data.count(b'"') % 2 and chr(data[last - 1]) in f"\n{dialect.separator}":
             raise pa.ArrowInvalid("a quote that is never closed would swallow the later rows")
         fields = {name: str(self._fields[name]) for name in columns}
         texts = [field for name, field in fields.items() if self._kind(name) == "text"]

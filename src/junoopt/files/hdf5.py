@@ -84,7 +84,7 @@ class Hdf5Table(Table):
                 )
             by_dataset[place.dataset.name].append(place)
         streams = {key: _stream(shared, steps) for key, shared in by_dataset.items()}
-        for arrays in side_by_side(streams):
+        for arrays in side_by_side(streams, steps):
             yield {name: _column(arrays[at.dataset.name], at) for name, at in places.items()}
 
 

@@ -1,5 +1,8 @@
 """TTrees and RNTuples. Columns are read one by one, as uproot would run a name as Python code."""
 
+import io
+import os
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -25,9 +28,25 @@ TABLE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
 uproot.compression._DecompressZLIB.library = "deflate"
 
 
+class _SharedFile(io.FileIO):
+    """Each thread has a place of its own in it, as uproot seeks and then reads."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._own = threading.local()
+
+    def seek(self, place: int, whence: int = os.SEEK_SET, /) -> int:
+        self._own.place = super().seek(place, whence)
+        return self._own.place
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        assert size is not None
+        return os.pread(self.fileno(), size, self._own.place)
+
+
 def open_file(path: Path, resources: ExitStack) -> Any:
     # An open file, because uproot reads URLs and colons into a name.
-    stream = resources.enter_context(path.open("rb"))
+    stream = resources.enter_context(_SharedFile(path))
     file = uproot.open(stream, array_cache=None, object_cache=None, use_threads=False)
     if (size := path.stat().st_size) < file.file.fEND:
         raise InputError(f"{path}: is truncated: it has {size:,} of its {file.file.fEND:,} bytes.")
@@ -80,9 +99,8 @@ class TreeTable(Table):
 
     def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
         edges = {name: self._leaves[name][0].entry_offsets for name in columns}
-        return side_by_side(
-            {name: in_steps(partial(self._rows, name), edges[name], steps) for name in columns}
-        )
+        each = {name: in_steps(partial(self._rows, name), edges[name], steps) for name in columns}
+        return side_by_side(each, steps, self.run_tasks)
 
     def _rows(self, name: str, start: int, stop: int) -> Column:
         branch, leaf = self._leaves[name]
@@ -111,9 +129,8 @@ class NtupleTable(Table):
 
     def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
         edges = np.cumsum([cluster.num_entries for cluster in self._ntuple.cluster_summaries])
-        return side_by_side(
-            {name: in_steps(partial(self._rows, name), list(edges), steps) for name in columns}
-        )
+        each = {name: in_steps(partial(self._rows, name), list(edges), steps) for name in columns}
+        return side_by_side(each, steps)
 
     def _rows(self, name: str, start: int, stop: int) -> Column:
         array = self._ntuple[name].array(entry_start=start, entry_stop=stop)

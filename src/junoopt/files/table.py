@@ -9,13 +9,15 @@ from functools import cached_property
 from typing import Self
 
 from junoopt.errors import InputError, did_you_mean
-from junoopt.files.columns import cut, join
+from junoopt.files.columns import join
 from junoopt.files.errors import reading
 from junoopt.files.paths import Location
-from junoopt.runtime.columns import length
+from junoopt.files.tasks import TaskRunner, in_turn
+from junoopt.runtime.columns import cut, length
 from junoopt.runtime.expressions import Column
 
 CHUNK_ROWS = 2**17
+ROWS_FOR_THREADS = 20_000
 Chunk = dict[str, Column]
 
 
@@ -27,9 +29,11 @@ class Table(ABC):
     names: Collection[str]
     rows: int | None = None
     """Unknown for text files."""
+    run_tasks: TaskRunner
+    """What unpacks a TTree's columns or parses a text file's blocks. Callers may replace it."""
 
     def __init__(self, location: Location, resources: ExitStack) -> None:
-        self.location = location
+        self.location, self.run_tasks = location, in_turn
         self.close = weakref.finalize(self, resources.close)
 
     def __enter__(self) -> Self:
@@ -121,9 +125,13 @@ def in_steps(
         yield cut(column, 0, stop - start)
 
 
-def side_by_side(columns: dict[str, Iterator[Column]]) -> Iterator[Chunk]:
-    for parts in zip(*columns.values(), strict=True):
-        yield dict(zip(columns, parts, strict=True))
+def side_by_side(
+    columns: dict[str, Iterator[Column]], steps: range, run_tasks: TaskRunner = in_turn
+) -> Iterator[Chunk]:
+    """A chunk for each step. Threads pay only where there is much to unpack."""
+    runner = run_tasks if steps.stop - steps.start >= ROWS_FOR_THREADS else in_turn
+    for _ in steps:
+        yield dict(zip(columns, runner(next, zip(columns.values())), strict=True))
 
 
 def within(blocks: Iterator[Chunk], steps: range, first_row: int = 0) -> Iterator[Chunk]:

@@ -11,11 +11,14 @@ import numpy as np
 
 from junoopt.errors import InputError
 from junoopt.files.atomic import whole_or_nothing
+from junoopt.files.columns import join
 from junoopt.files.paths import format_of
 from junoopt.files.table import Chunk
+from junoopt.runtime.columns import length
 from junoopt.runtime.expressions import Column, Jagged
 
 TREE_NAME = "events"
+BLOCK_ROWS, BLOCK_VALUES = 10_000, 2**20
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 
 
@@ -33,7 +36,7 @@ def write_table(path: Path, chunks: Iterable[Chunk], tree: str = TREE_NAME) -> i
             if lists := [name for name, column in first.items() if isinstance(column, Jagged)]:
                 raise InputError(f"{path}: CSV cannot hold '{lists[0]}', a list in each row.")
             return sum(_write_csv(draft, stream))
-        stream = (
+        stream = _gathered(
             {name: _as_type_of(first[name], chunk[name], name, path) for name in first}
             for chunk in stream
         )
@@ -42,6 +45,20 @@ def write_table(path: Path, chunks: Iterable[Chunk], tree: str = TREE_NAME) -> i
 
             return write_tree(draft, stream, tree)
         return sum(_write_parquet(draft, stream))
+
+
+def _gathered(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Tiny blocks are slow to write, and ever after slow to read."""
+    held: list[Chunk] = []
+    rows = values = 0
+    for chunk in chain(chunks, [{}]):
+        if chunk:
+            held.append(chunk)
+            rows += length(next(iter(chunk.values())))
+            values += sum(len(c.values if isinstance(c, Jagged) else c) for c in chunk.values())
+        if held and (not chunk or rows >= BLOCK_ROWS or values >= BLOCK_VALUES):
+            yield {name: join([part[name] for part in held]) for name in held[0]}
+            held, rows, values = [], 0, 0
 
 
 def _as_type_of(first: Any, column: Any, name: str, path: Path) -> Column:

@@ -9,7 +9,12 @@ import numpy as np
 from .expressions import Column, Jagged, matching_names
 from .operations import as_float
 
-KIND_WORDS = {"number": "one number", "text": "text", "jagged": "a list of numbers"}
+KIND_WORDS = {
+    "number": "one number",
+    "text": "text",
+    "jagged": "a list of numbers",
+    "unsupported": "something else",
+}
 
 
 class ModelError(ValueError):
@@ -52,10 +57,12 @@ def length(column: Column) -> int:
     return len(column.offsets) - 1 if isinstance(column, Jagged) else len(column)
 
 
-def row_range(column: Column, start: int, stop: int) -> Column:
-    if isinstance(column, Jagged):
-        return Jagged(column.values, column.offsets[start : stop + 1])
-    return column[start:stop]
+def cut(column: Column, start: int, stop: int) -> Column:
+    """Rows `start` to `stop`, sharing the column's values."""
+    if not isinstance(column, Jagged):
+        return column[start:stop]
+    offsets = column.offsets[start : stop + 1]
+    return Jagged(column.values[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
 def _names(table: Any) -> Iterable[Any]:

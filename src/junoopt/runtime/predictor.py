@@ -13,7 +13,7 @@ import numpy as np
 import xgboost
 
 from . import MANIFEST
-from .columns import ModelError, length, read_columns, row_range
+from .columns import ModelError, cut, length, read_columns
 from .expressions import Column, Formula, Node, as_input, columns_of
 
 FORMAT = 1
@@ -162,7 +162,7 @@ class _Runner:
 
         def fill(number: int) -> None:
             start, stop = rows * number // blocks, rows * (number + 1) // blocks
-            block = {name: row_range(column, start, stop) for name, column in columns.items()}
+            block = {name: cut(column, start, stop) for name, column in columns.items()}
             self._fill(prediction[start:stop], block)
 
         with ThreadPoolExecutor(threads) as pool:

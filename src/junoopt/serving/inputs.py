@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from junoopt.data.hit_settings import HitSettings
-from junoopt.data.tasks import Progress, in_threads
 from junoopt.errors import InputError
 from junoopt.files.paths import Location, expand
+from junoopt.files.tasks import Progress, in_threads
 
 Files = str | Path | Sequence[str | Path]
 """A path, a glob or a list. `file.root:tree` picks a tree."""

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from junoopt.data.tasks import Progress, in_threads
 from junoopt.errors import InputError, did_you_mean
 from junoopt.files.atomic import refuse_overwriting
 from junoopt.files.columns import jagged
 from junoopt.files.paths import Location
 from junoopt.files.table import Chunk
 from junoopt.files.tables import Table, open_table
+from junoopt.files.tasks import Progress, in_threads
 from junoopt.files.writers import write_table
 from junoopt.runtime.columns import KIND_WORDS, ModelError, match_columns
 from junoopt.runtime.expressions import Column, matching_names

@@ -6,11 +6,13 @@ from typing import Any
 from junoopt.cluster.pool import Pool
 from junoopt.data import sources
 from junoopt.data.cache import Cache
+from junoopt.files.tasks import in_threads
 from junoopt.samples import Dataset
 from junoopt.spec import Study
 
 STORE_SHARE = 0.25
 MOST_TABLES = 16
+MOST_READERS = 8
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Tables:
         """Before Ray starts, so that a fault anywhere in the file is found first."""
         key = sources.dataset_key(study)
         if key not in self._shared and key not in self._loaded:
-            self._loaded = {key: sources.load_dataset(study, self._cache)}
+            threads = in_threads(min(self._pool.local_cores, MOST_READERS))
+            self._loaded = {key: sources.load_dataset(study, self._cache, threads)}
 
     def shared(self, study: Study) -> SharedTable:
         key = sources.dataset_key(study)

@@ -34,12 +34,11 @@ def root_chunks(location: Location, names: list[str], steps: range) -> Iterator[
     with reading(location.path), ExitStack() as resources:
         tree = open_file(location.path, resources)[location.inner]
         if isinstance(tree, uproot.TTree) and all(_is_plain(tree.get(name)) for name in names):
-            yield from side_by_side(
-                {
-                    name: in_steps(partial(_lists, tree[name]), tree[name].entry_offsets, steps)
-                    for name in names
-                }
-            )
+            columns = {
+                name: in_steps(partial(_lists, tree[name]), tree[name].entry_offsets, steps)
+                for name in names
+            }
+            yield from side_by_side(columns, steps)
             return
     with open_table(location) as table:
         yield from table.chunks(names, steps.step, steps.start, steps.stop)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.files.columns import cut, join
+from junoopt.files.columns import join
 from junoopt.files.paths import Location
 from junoopt.files.table import Chunk
 from junoopt.juno.hitfiles.ids import SMALL, UNKNOWN, WATER_POOL, RowFinder, whole_numbers
 from junoopt.juno.hitfiles.layouts import HitColumns
 from junoopt.juno.hits import Hits
-from junoopt.runtime.columns import length
+from junoopt.runtime.columns import cut, length
 from junoopt.runtime.expressions import Jagged
 
 PRECISE_TIME_NS = 2**14

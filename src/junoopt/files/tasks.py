@@ -18,6 +18,11 @@ class TaskRunner(Protocol):
     def __call__(self, function: Callable[..., T], tasks: Iterable[tuple], /) -> Iterator[T]: ...
 
 
+def in_turn(function: Callable[..., T], tasks: Iterable[tuple]) -> Iterator[T]:
+    """The runner that starts no thread."""
+    return (function(*arguments) for arguments in tasks)
+
+
 def in_threads(workers: int | None = None) -> TaskRunner:
     """A runner for tasks that release the GIL; by default, one thread for each usable core."""
     threads = workers or usable_cores()
