@@ -13,8 +13,9 @@ _NEVER_STARTED = ("start_monitor", "start_log_monitor", "start_api_server")
 
 _NO_AGENTS = (
     # The raylet must have two agents, and holds their input open: `cat` lives as long as it does.
-    "--dashboard_agent_command=cat",
-    "--runtime_env_agent_command=cat",
+    # The shell swallows the options that the raylet adds.
+    "--dashboard_agent_command=sh -c cat",
+    "--runtime_env_agent_command=sh -c cat",
     # It waits for each port that is 0, and -1 is Ray's word for none.
     "--metrics-agent-port=-1",
     "--metrics_export_port=-1",

@@ -17,6 +17,8 @@ from junoopt.progress import say
 
 ATTEMPTS = 3
 QUIET_SECONDS = 30
+MOST_WARMED = 8
+"""Further workers start only when there is work for them."""
 T = TypeVar("T")
 
 
@@ -70,7 +72,7 @@ class Pool(ExitStack):
         """New workers of our own import these modules, while the driver goes on."""
         is_new = "_ray" not in vars(self)
         cores = self.capacity().cores
-        for _ in range(cores if is_new and self._is_private else 0):
+        for _ in range(min(cores, MOST_WARMED) if is_new and self._is_private else 0):
             self.submit(worker.import_modules, modules, num_cpus=1)
 
     def capacity(self) -> Capacity:

@@ -44,6 +44,9 @@ def local_ray(cores: int) -> Iterator[None]:
         # Workers start with the first tasks, and the driver does not wait for them.
         "RAY_enable_worker_prestart": "0",
         "RAY_prestart_worker_first_driver": "0",
+        # Nothing reads these, and the metrics' thread takes a quarter of a second to end.
+        "RAY_enable_metrics_collection": "0",
+        "RAY_task_events_report_interval_ms": "0",
     }
     with ExitStack() as stack:
         folder = tempfile.mkdtemp(prefix="junoopt-", dir=temp)

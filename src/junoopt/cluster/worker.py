@@ -30,7 +30,7 @@ def version() -> str:
 
 
 def call(driver_version: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
-    if driver_version not in (None, version()):
+    if driver_version and driver_version != version():
         raise WrongVersion(
             f"A Ray worker has junoopt {version()}, and this driver has {driver_version}. "
             "Install the same on every node."
