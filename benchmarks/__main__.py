@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     *("campaign", "trials", "selection", "commands", "simulation", "features", "hit_files"),
-    *("tables", "trees", "tmva", "prediction", "sizes"),
+    *("tables", "trees", "tmva", "prediction", "sizes", "pruning"),
 )
 
 print("| work | peer | junoopt | peer | ratio (range) | target |\n|-|-|-|-|-|-|", flush=True)

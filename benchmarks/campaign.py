@@ -28,15 +28,15 @@ from tests.juno import plain_features
 
 WINDOWS = [75, 125, 175, 250, 500, 750, 1500]
 RECIPE = {"max_depth": 9, "learning_rate": 0.08, "n_estimators": 3000, "early_stopping_rounds": 5}
-TRAINING_FILES, EVENTS_IN_A_FILE, TEST_EVENTS = 8, 5000, 500
+EVENTS_IN_A_FILE, TEST_EVENTS = 5000, 500
 
 
-def write_hits(folder: Path) -> None:
+def write_hits(folder: Path, events: int) -> None:
     def simulate(name: str, events: int, energy: float | None, seed: int) -> None:
         sample = EventSample(seed, FILE_SAMPLE, energy)
         write_simulation(folder / name, events, sample, "tts+dn", lambda done, total: None)
 
-    for seed in range(TRAINING_FILES):
+    for seed in range(events // EVENTS_IN_A_FILE):
         simulate(f"train-{seed}.root", EVENTS_IN_A_FILE, None, seed)
     for energy in REPORTED_ENERGIES:
         simulate(f"test-{energy:.3f}.root", TEST_EVENTS, energy, 100)
@@ -105,11 +105,11 @@ def peer(folder: Path) -> None:
     print(json.dumps({"a_tilde": a_tilde, "features": len(columns)}))
 
 
-def main() -> None:
+def measure(events: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_hits(folder)
-        seconds, results = ours(folder)
+        write_hits(folder, events)
+        seconds, (results, *_) = zip(*(ours(folder) for _ in range(3)), strict=True)
         peer_seconds, printed = timed("benchmarks.campaign", folder, cwd=folder)
     best, peers = results[-1]["best"], json.loads(printed.splitlines()[-1])
     fits = [round(sum(trial["seconds"] for trial in result["trials"])) for result in results]
@@ -117,9 +117,14 @@ def main() -> None:
         f"<!-- a_tilde {best['test']['a_tilde']:.3f} with {len(best['features'])} features; "
         f"the peer {peers}; seconds in each study's trials: {fits} -->"
     )
-    work = f"the paper's campaign on {TRAINING_FILES * EVENTS_IN_A_FILE:,} events in hit files"
+    work = f"the paper's campaign on {events:,} events in hit files"
     work += "" if best["test"]["a_tilde"] <= peers["a_tilde"] else " (**ã is worse**)"
-    report(work, "uproot, NumPy, scikit-learn, Ray Tune, MLflow", [seconds], [peer_seconds], 10)
+    report(work, "uproot, NumPy, scikit-learn, Ray Tune, MLflow", list(seconds), [peer_seconds], 10)
+
+
+def main() -> None:
+    for events in (40_000, 160_000):
+        measure(events)
 
 
 if __name__ == "__main__":

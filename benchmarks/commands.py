@@ -32,10 +32,10 @@ def quick_commands(folder: Path) -> None:
 
 def scaling(work: str, folder: Path, tiny: dict, large: dict) -> None:
     """Start-up, which a tiny study measures, is taken off."""
-    times = {}
-    for workers in (1, 2):
+    times: dict[int, list[float]] = {1: [], 2: []}
+    for workers in (1, 2) * 3:
         run = partial(run_from_nothing, folder, options=("--workers", workers))
-        times[workers] = [run(large)[0] - run(tiny)[0]]
+        times[workers].append(run(large)[0] - run(tiny)[0])
     report(f"two workers: {work}", "one worker", times[2], times[1], target=1.8)
 
 

@@ -4,6 +4,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import cycle
 from statistics import median
 
 import psutil
@@ -21,8 +22,11 @@ def row(work: str, peer: str, ours: str, theirs: str, ratio: str, target: str, m
 
 
 def report(work: str, peer: str, ours: list[float], theirs: list[float], target: float) -> None:
-    """Print how many times faster we are: the median of paired times, and their range."""
-    ratios = [slow / fast for fast, slow in zip(ours, theirs, strict=True)]
+    """Print how many times faster we are: the median of paired times, and their range.
+
+    A peer that takes minutes may have run only once.
+    """
+    ratios = [slow / fast for fast, slow in zip(ours, cycle(theirs))]
     spread = f"({min(ratios):.3g} to {max(ratios):.3g})" if len(ratios) > 1 else "(one run)"
     times = f"{median(ours):.3g} s", f"{median(theirs):.3g} s"
     ratio = median(ratios)

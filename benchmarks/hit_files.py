@@ -58,7 +58,7 @@ def measure_speed(folder: Path, work: str, target: float) -> None:
     table, expected = uproot.open(folder / "ours.root")["events"], np.load(folder / "peer.npz")
     for name in table.keys(filter_name=lambda name: name in expected):
         np.testing.assert_allclose(table[name].array(library="np"), expected[name], 2e-3, 1e-4)
-    compare(f"`features`, {work}", "uproot and a NumPy loop", ours, theirs, target, repeats=1)
+    compare(f"`features`, {work}", "uproot and a NumPy loop", ours, theirs, target)
 
 
 def measure_memory(folder: Path, sizes: tuple[int, int]) -> None:

@@ -76,7 +76,7 @@ def replay(fits: list, objective: str) -> tuple[float, np.ndarray]:
 
 
 def main() -> None:
-    print("| events | objective | time left | score lost, mean | at most |\n|-|-|-|-|-|")
+    print("\n| events | objective | time left | score lost, mean | at most |\n|-|-|-|-|-|")
     for name, (given, objectives) in studies().items():
         with tempfile.TemporaryDirectory() as folder:
             fits = whole_fits(given, Path(folder))

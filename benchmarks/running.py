@@ -30,9 +30,11 @@ def timed(module: str, *arguments: object, cwd: Path) -> tuple[float, str]:
     return time.perf_counter() - start, done.stdout
 
 
-def run_from_nothing(folder: Path, *studies: dict, options: tuple = ()) -> tuple[float, list[dict]]:
+def run_from_nothing(
+    folder: Path, *studies: dict | Path, options: tuple = ()
+) -> tuple[float, list[dict]]:
     """Seconds and results of one `junoopt run` in a new workspace."""
-    files = [write_study(folder, study) for study in studies]
+    files = [write_study(folder, each) if isinstance(each, dict) else each for each in studies]
     with tempfile.TemporaryDirectory() as workspace:
         arguments = ("run", *files, "--json", "--workspace", workspace, *options)
         seconds, printed = timed("junoopt", *arguments, cwd=folder)

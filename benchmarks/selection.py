@@ -21,7 +21,8 @@ def main() -> None:
         study = simulated_table(folder, 100_000) | {"model": MODEL}
         write_splits(folder, study)
         search = {"method": "greedy", "epsilon": EPSILON}
-        ours, (result,) = run_from_nothing(folder, study | {"search": search})
+        runs = [run_from_nothing(folder, study | {"search": search}) for _ in range(3)]
+        ours, (result,) = [taken for taken, _ in runs], runs[0][1]
         samples = {
             role: as_arrays(pd.read_parquet(folder / f"{role}.parquet"), study["features"])
             for role in ("train", "validation")
@@ -33,7 +34,7 @@ def main() -> None:
     print(f"<!-- RMSE {own:.5f} {result['best']['features']}; peer {peers:.5f} {chosen} -->")
     work = "greedy selection, 100,000 events, 78 features"
     work += "" if own <= peers + EPSILON else f" (**RMSE {own - peers:.5f} worse**)"
-    report(work, "scikit-learn's forward selection", [ours], [theirs], target=4)
+    report(work, "scikit-learn's forward selection", ours, [theirs], target=4)
 
 
 if __name__ == "__main__":

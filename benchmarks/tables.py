@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -13,6 +14,7 @@ import uproot
 
 from benchmarks.harness import compare, peak_megabytes, row
 from junoopt.files.paths import Location, expand
+from junoopt.files.resources import usable_cores
 from junoopt.files.tables import Table, open_table
 from junoopt.files.tasks import in_threads
 from junoopt.files.writers import write_table
@@ -58,12 +60,16 @@ def read(tables: Iterable[Table], columns: list[str]) -> Columns:
 def with_uproot(pattern: Path, columns: list[str]) -> Columns:
     files = dict.fromkeys(sorted(pattern.parent.glob(pattern.name)), "events")
     # Plain uproot: junoopt has switched the whole process to libdeflate.
-    with patch.object(uproot.compression._DecompressZLIB, "library", "zlib"):
-        return uproot.concatenate(files, filter_name=columns, library="np")
+    with (
+        patch.object(uproot.compression._DecompressZLIB, "library", "zlib"),
+        ThreadPoolExecutor(usable_cores()) as threads,
+    ):
+        options = {"filter_name": columns, "decompression_executor": threads}
+        return uproot.concatenate(files, library="np", **options)
 
 
 def with_pandas(path: Path, columns: list[str]) -> Columns:
-    frame = pd.read_csv(path, usecols=columns, float_precision="round_trip")
+    frame = pd.read_csv(path, usecols=columns, engine="pyarrow")
     return {name: frame[name].to_numpy() for name in columns}
 
 

@@ -19,8 +19,7 @@ import uproot
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.harness import report, row, seconds
-from benchmarks.running import write_study
-from benchmarks.trees import run_command, timed_run
+from benchmarks.trees import time_and_auc
 from junoopt.data.cache import Cache
 from junoopt.data.sources import load_dataset
 from junoopt.models.fitting import Job
@@ -68,11 +67,11 @@ def run_tmva(folder: Path, options: str) -> tuple[float, float, float]:
 def measure(name: str, files: dict[str, str], target: float, folder: Path) -> None:
     file = HERE / "studies" / f"{name}.yaml"
     options = [f"--set={key}={value}" for key, value in files.items()]
-    runs = [timed_run(run_command(file, folder / str(each), *options)) for each in range(REPEATS)]
+    runs = [time_and_auc(folder, file, *options) for _ in range(REPEATS)]
     wholes, auc = [taken for taken, _ in runs], runs[0][1]
     given = with_values(read_mapping(file), files)
     columns_alone = f"--set=features=[{given['features'][0]}]"
-    _, plain_auc = timed_run(run_command(file, folder / "plain", *options, columns_alone))
+    _, plain_auc = time_and_auc(folder, file, *options, columns_alone)
     for work, found in (("the columns alone", plain_auc), ("with derived features", auc)):
         row(f"{name}, {work}: test AUC", "", f"{found:.4f}", "", "", str(target), found >= target)
     if not shutil.which("root"):
@@ -105,7 +104,7 @@ def higgs_by_first_rows(higgs: Path, folder: Path) -> None:
     data = {role: f"{role}-*.parquet" for role in ("train", "test")}
     data |= {"source": "table", "target": "label", "validation_fraction": 0.05}
     study = read_mapping(HERE / "studies" / "higgs.yaml") | {"data": data, "features": ["m_*"]}
-    _, auc = timed_run(run_command(write_study(folder, study), folder))
+    _, auc = time_and_auc(folder, study)
     work = "higgs, the columns alone, each class's first 7,000 rows train: test AUC"
     row(work, "", f"{auc:.4f}", "", "", "0.775", auc >= 0.775)
 

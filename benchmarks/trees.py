@@ -1,6 +1,5 @@
 """One tree on 750,000 events and 70 variables, half for training, against scikit-learn's."""
 
-import json
 import subprocess
 import sys
 import tempfile
@@ -12,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.harness import peak_megabytes, report, row, seconds
+from benchmarks.running import run_from_nothing
 from junoopt.files.writers import write_table
 from junoopt.models.fitting import Job
 from junoopt.models.tree import fit_tree
@@ -41,17 +41,10 @@ def make_events(events: int, variables: int = 70) -> Sample:
     return Sample(inputs, (odds > random.logistic(size=events)).astype(float), np.ones(events))
 
 
-def run_command(study: Path, workspace: Path, *options: str) -> list[str]:
-    junoopt = Path(sys.executable).with_name("junoopt")
-    return [*map(str, (junoopt, "run", study, "--workspace", workspace, "--json")), *options]
-
-
-def timed_run(command: list[str]) -> tuple[float, float]:
-    """The whole command's seconds, and its best trial's test AUC."""
-    with tempfile.TemporaryFile() as output:
-        taken = seconds(partial(subprocess.run, command, stdout=output, check=True))
-        output.seek(0)
-        return taken, json.load(output)["best"]["test"]["auc"]
+def time_and_auc(folder: Path, study: dict | Path, *options: str) -> tuple[float, float]:
+    """A whole command's seconds, and its best trial's test AUC."""
+    taken, (result,) = run_from_nothing(folder, study, options=options)
+    return taken, result["best"]["test"]["auc"]
 
 
 def main(events: int = 750_000) -> None:
@@ -73,17 +66,18 @@ def main(events: int = 750_000) -> None:
         cells = f"{auc:.4f}", f"{peer_auc:.4f}", f"{auc - peer_auc:+.4f}"
         row(f"{work}: test AUC", PEER, *cells, "-0.003", auc >= peer_auc - 0.003)
 
-    report(f"{work}: binning and fit", PEER, ours, [theirs] * 3, 15)
+    report(f"{work}: binning and fit", PEER, ours, [theirs], 15)
     report_auc(work, auc)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_table(folder / "events.root", [everything.inputs | {"good": everything.target}])
         study = folder / "tree.yaml"
         study.write_text(STUDY)
-        peak = peak_megabytes(run_command(study, folder / "memory"), stdout=subprocess.DEVNULL)
-        runs = [timed_run(run_command(study, folder / f"time-{each}")) for each in range(2)]
+        command = [sys.executable, "-m", "junoopt", "run", study]
+        peak = peak_megabytes(command, cwd=folder, stdout=subprocess.DEVNULL)
+        runs = [time_and_auc(folder, study) for _ in range(2)]
     work = "the same as a whole `junoopt run`, from a ROOT file"
-    report(work, f"{PEER}, its fit alone", [taken for taken, _ in runs], [theirs] * 2, 2)
+    report(work, f"{PEER}, its fit alone", [taken for taken, _ in runs], [theirs], 2)
     report_auc(work, runs[0][1])
     row(f"{work}: peak memory", "", f"{peak:.0f} MB", "", "", "2 GB", peak < 2000)
 

@@ -20,8 +20,9 @@ def tpe(trials: int, **options: object) -> dict:
     return {"method": "tpe", "trials": trials, "space": space, **options}
 
 
-def prepare(folder: Path, events: int, features: object, **model: float) -> dict:
+def prepare(folder: Path, events: int, features: object, model: dict, **data: float) -> dict:
     study = simulated_table(folder, events, features) | {"model": model}
+    study["data"] |= data
     write_splits(folder, study)
     (folder / "fixed.json").write_text(json.dumps(model))
     return study
@@ -47,12 +48,13 @@ def side_by_side(folder: Path, study: dict, search: dict, repeats: int) -> tuple
 
 def small_trials(folder: Path) -> None:
     model = {"n_estimators": 20, "early_stopping_rounds": 20, "learning_rate": 0.3}
-    study = prepare(folder, 3000, FEW_FEATURES, **model)
+    # 2,000 training events, and enough validation events for the two searches' scores to compare.
+    study = prepare(folder, 5000, FEW_FEATURES, model, validation_fraction=0.5)
     few = side_by_side(folder, study, tpe(40, prune=False), 3)
     report("40 small logged trials, start to end", PEER, *few, target=2)
-    many = side_by_side(folder, study, tpe(240, prune=False), 2)
+    many = side_by_side(folder, study, tpe(240, prune=False), 3)
     further = [
-        [(long - short) / 200 for short, long in zip(*side, strict=False)]
+        [(long - short) / 200 for short, long in zip(*side, strict=True)]
         for side in zip(few, many, strict=True)
     ]
     report("each further small trial", PEER, *further, target=1)
@@ -60,8 +62,8 @@ def small_trials(folder: Path) -> None:
 
 def large_trials(folder: Path) -> None:
     model = {"n_estimators": 3000, "early_stopping_rounds": 20, "learning_rate": 0.15}
-    study = prepare(folder, 200_000, "paper", **model)
-    report("30 TPE trials on 200,000 events", PEER, *side_by_side(folder, study, tpe(30), 1), 2)
+    study = prepare(folder, 200_000, "paper", model)
+    report("30 TPE trials on 200,000 events", PEER, *side_by_side(folder, study, tpe(30), 2), 2)
 
 
 def main() -> None:

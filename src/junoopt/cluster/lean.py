@@ -1,15 +1,16 @@
-"""Leaving out the processes that a private Ray instance does not need, and no option turns off.
+"""Leaving out all that a private Ray instance does not need.
 
 This reaches into Ray, which is why it is pinned to one minor release.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from unittest.mock import DEFAULT, patch
 
 _NEVER_STARTED = ("start_monitor", "start_log_monitor", "start_api_server")
-"""The autoscaler, the log relay and the usage reporter."""
+"""The autoscaler, the log relay and the usage reporter, which no option turns off."""
 
 _NO_AGENTS = (
     # The raylet must have two agents, and holds their input open: `cat` lives as long as it does.
@@ -23,6 +24,23 @@ _NO_AGENTS = (
     "--runtime_env_agent_port=-1",
 )
 """The agents serve metrics and runtime environments, and would take two thirds of the start."""
+
+
+def variables() -> dict[str, str]:
+    """The environment of the instance's processes."""
+    return {
+        # Workers start with the first tasks, and the driver does not wait for them.
+        "RAY_enable_worker_prestart": "0",
+        "RAY_prestart_worker_first_driver": "0",
+        # Nothing reads these, and the metrics' thread takes a quarter of a second to end.
+        "RAY_enable_metrics_collection": "0",
+        "RAY_task_events_report_interval_ms": "0",
+        # Each trial sets its own thread count; nothing else may start more.
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+        # Huge pages halve the kernel's time, which goes on XGBoost's fresh histograms.
+        "GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),
+    }
 
 
 @contextmanager

@@ -12,8 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from junoopt.cluster import guard
-from junoopt.cluster.lean import without_unused_processes
+from junoopt.cluster import guard, lean
 from junoopt.cluster.signals import uninterrupted
 from junoopt.errors import InputError, StudyError
 from junoopt.files.resources import usable_memory
@@ -41,12 +40,6 @@ def local_ray(cores: int) -> Iterator[None]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": _TOKEN,
-        # Workers start with the first tasks, and the driver does not wait for them.
-        "RAY_enable_worker_prestart": "0",
-        "RAY_prestart_worker_first_driver": "0",
-        # Nothing reads these, and the metrics' thread takes a quarter of a second to end.
-        "RAY_enable_metrics_collection": "0",
-        "RAY_task_events_report_interval_ms": "0",
     }
     with ExitStack() as stack:
         folder = tempfile.mkdtemp(prefix="junoopt-", dir=temp)
@@ -71,14 +64,10 @@ def local_ray(cores: int) -> Iterator[None]:
         stack.callback(_stop, watcher)
         # SPT_NOENV keeps Ray from overwriting the mark when it renames a process.
         marked = {guard.MARK: folder, "SPT_NOENV": "1"}
-        # Each trial sets its own thread count; nothing else may start more.
-        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-        # Huge pages halve the kernel's time, which goes on XGBoost's fresh histograms.
-        pages = {"GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")}
         with (
-            _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | one_thread | pages | marked),
+            _environment({"HOME": folder, "XDG_CACHE_HOME": caches} | marked | lean.variables()),
             uninterrupted(),
-            without_unused_processes(),
+            lean.without_unused_processes(),
         ):
             ray.init(
                 address="local",

@@ -1,6 +1,7 @@
 """From a study's records to its figures and its page. Only drawing imports Matplotlib."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,6 @@ from junoopt.files.atomic import whole_or_nothing
 
 if TYPE_CHECKING:
     from junoopt.report.canvas import Drawing
-    from junoopt.workspace import Workspace
 
 RUN_DPI, PAGE_DPI, PAPER_DPI = 100, 150, 300
 MOST_COMPARED = 8
@@ -52,6 +52,7 @@ def write_report(
     from junoopt.report.catalogue import trial_drawings
     from junoopt.report.page import render_page
     from junoopt.study.stored import Stored
+    from junoopt.tracking.fetching import fetch_details
 
     if page is not None and page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{page}: the report is a web page, so its name should end in .html.")
@@ -63,7 +64,7 @@ def write_report(
     stem = summary["study"] + ("" if trial is None else f"-trial-{trial}")
     page = page or Path(f"{stem}.html")
     with whole_or_nothing(page) as draft:
-        read_details = _details_reader(stored.workspace)
+        read_details = partial(fetch_details, stored.workspace)
         details = chosen and read_details(chosen["run_id"])
         summary, bests = _study_inputs(summary, read_details)
         of_study = _study_drawings(summary, bests)
@@ -93,12 +94,6 @@ def _study_inputs(summary: Json, read_details: Callable[[str], Json] | None) -> 
         runs = [condition["best"]["run_id"] for condition in conditions if condition["best"]]
         bests = {run_id: read_details(run_id) for run_id in runs[:MOST_COMPARED]}
     return summary | {"conditions": conditions_of(summary)}, bests
-
-
-def _details_reader(workspace: "Workspace") -> Callable[[str], Json]:
-    from junoopt.tracking.runs import Tracker
-
-    return Tracker(workspace).details
 
 
 def _trial_numbered(summary: Json, number: int) -> Json:

@@ -67,6 +67,11 @@ def model_source(workspace: Workspace, name: str, version: str) -> str | None:
     return next((source for (source,) in _ask(workspace, query, name, version)), None)
 
 
+def artifact_uri(workspace: Workspace, run_id: str) -> str | None:
+    query = "SELECT artifact_uri FROM runs WHERE run_uuid = ?"
+    return next((uri for (uri,) in _ask(workspace, query, run_id)), None)
+
+
 def _ask(workspace: Workspace, query: str, *values: str) -> list[tuple]:
     if not workspace.tracking_database.exists():
         return []

@@ -1,12 +1,15 @@
-"""From a model's name or URI to its folder."""
+"""Finding stored models and trials' details, without MLflow where the workspace holds them."""
 
+import json
 import re
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from junoopt.errors import InputError
 from junoopt.tracking import database
+from junoopt.tracking.entries import DETAILS_FILE
 from junoopt.workspace import Workspace
 
 _REFERENCE = re.compile(r"(?:models:/)?(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<version>\d+))?")
@@ -24,9 +27,22 @@ def fetch_model(name_or_uri: str, workspace: Path | str | None = None) -> Path:
     if database.is_own(place):
         database.follow_move(place)
         version = reference["version"] or database.aliases(place, name).get(alias)
-        source = version and database.model_source(place, name, version)
-        if source and source.startswith("file:"):
-            return Path(url2pathname(urlparse(source).path))
+        if folder := _on_this_disk(version and database.model_source(place, name, version)):
+            return folder
     from junoopt.tracking import registry  # MLflow takes longer to load than most predictions
 
     return registry.fetch(place, name, alias, reference["version"])
+
+
+def fetch_details(place: Workspace, run_id: str) -> dict[str, Any]:
+    """A trial's trial.json."""
+    folder = _on_this_disk(database.artifact_uri(place, run_id)) if database.is_own(place) else None
+    if folder and (folder / DETAILS_FILE).exists():
+        return json.loads((folder / DETAILS_FILE).read_text())
+    from junoopt.tracking.runs import Tracker
+
+    return Tracker(place).details(run_id)
+
+
+def _on_this_disk(uri: str | None) -> Path | None:
+    return Path(url2pathname(urlparse(uri).path)) if uri and uri.startswith("file:") else None
