@@ -103,7 +103,7 @@ def private_ray():
             yield
 
 
-def search(samples, fixed, trials, folder):
+def search(samples, fixed, trials, folder, gamma_unit=1.0):
     """Returns the best booster and its validation RMSE."""
     with private_ray():
         import mlflow
@@ -120,7 +120,7 @@ def search(samples, fixed, trials, folder):
             ),
             param_space={
                 "max_depth": tune.randint(SPACE["max_depth"][0], SPACE["max_depth"][1] + 1),
-                "gamma": tune.loguniform(*SPACE["gamma"]),
+                "gamma": tune.loguniform(*(gamma_unit * end for end in SPACE["gamma"])),
                 "reg_lambda": tune.loguniform(*SPACE["reg_lambda"]),
             },
             tune_config=tune.TuneConfig(
@@ -160,8 +160,9 @@ def main(folder: Path, trials: int) -> None:
     features = [name for name in tables["train"] if name != "true_energy"]
     samples = {role: as_arrays(table, features) for role, table in tables.items()}
     fixed = json.loads((folder / "fixed.json").read_text())
+    variance = float(samples["train"][1].var())  # junoopt's gamma is for a target of variance 1
     with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps({"rmse": search(samples, fixed, trials, scratch)[1]}))
+        print(json.dumps({"rmse": search(samples, fixed, trials, scratch, variance)[1]}))
 
 
 if __name__ == "__main__":
