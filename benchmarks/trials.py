@@ -4,6 +4,9 @@ import json
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from benchmarks.harness import report
 from benchmarks.running import run_from_nothing, simulated_table, timed, write_splits
 from benchmarks.tune_peer import SPACE
@@ -20,12 +23,9 @@ def tpe(trials: int, **options: object) -> dict:
     return {"method": "tpe", "trials": trials, "space": space, **options}
 
 
-def prepare(folder: Path, events: int, features: object, model: dict, **data: float) -> dict:
-    study = simulated_table(folder, events, features) | {"model": model}
-    study["data"] |= data
+def write_for_peer(folder: Path, study: dict) -> None:
     write_splits(folder, study)
-    (folder / "fixed.json").write_text(json.dumps(model))
-    return study
+    (folder / "fixed.json").write_text(json.dumps(study["model"]))
 
 
 def side_by_side(folder: Path, study: dict, search: dict, repeats: int) -> tuple[list, list]:
@@ -48,8 +48,14 @@ def side_by_side(folder: Path, study: dict, search: dict, repeats: int) -> tuple
 
 def small_trials(folder: Path) -> None:
     model = {"n_estimators": 20, "early_stopping_rounds": 20, "learning_rate": 0.3}
-    # 2,000 training events, and enough validation events for the two searches' scores to compare.
-    study = prepare(folder, 5000, FEW_FEATURES, model, validation_fraction=0.5)
+    study = simulated_table(folder, 5000, FEW_FEATURES) | {"model": model}
+    study["data"]["validation_fraction"] = 0.5
+    # With 2,000 training events the luck of the bin edges is worth 1.4% in RMSE, so both sides
+    # get features that are binned already.
+    events = pd.read_parquet(file := folder / "events.parquet")
+    events[FEW_FEATURES] = np.floor(250 * events[FEW_FEATURES].rank(pct=True))
+    events.to_parquet(file)
+    write_for_peer(folder, study)
     few = side_by_side(folder, study, tpe(40, prune=False), 3)
     report("40 small logged trials, start to end", PEER, *few, target=2)
     many = side_by_side(folder, study, tpe(240, prune=False), 3)
@@ -62,7 +68,8 @@ def small_trials(folder: Path) -> None:
 
 def large_trials(folder: Path) -> None:
     model = {"n_estimators": 3000, "early_stopping_rounds": 20, "learning_rate": 0.15}
-    study = prepare(folder, 200_000, "paper", model)
+    study = simulated_table(folder, 200_000) | {"model": model}
+    write_for_peer(folder, study)
     report("30 TPE trials on 200,000 events", PEER, *side_by_side(folder, study, tpe(30), 2), 2)
 
 

@@ -3,10 +3,12 @@
 import io
 import os
 import threading
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ import numpy as np
 import uproot
 
 from junoopt.errors import InputError
+from junoopt.files.baskets import is_plain, read_plain
 from junoopt.files.columns import from_numpy, jagged, kind_of
 from junoopt.files.paths import Location
 from junoopt.files.table import Chunk, Table, choose, in_steps, side_by_side
@@ -68,7 +71,22 @@ def open_root(location: Location, resources: ExitStack) -> Table:
     return reader(Location(location.path, name), tree, resources)
 
 
-class TreeTable(Table):
+class RootTable(Table):
+    @abstractmethod
+    def block_edges(self, name: str) -> list[int]:
+        """The rows at which a column's compressed blocks meet."""
+
+    @abstractmethod
+    def _rows(self, name: str, start: int, stop: int) -> Column: ...
+
+    def _streams(self, columns: list[str], steps: range) -> dict[str, Iterator[Column]]:
+        return {
+            name: in_steps(partial(self._rows, name), self.block_edges(name), steps)
+            for name in columns
+        }
+
+
+class TreeTable(RootTable):
     def __init__(self, location: Location, tree: Any, resources: ExitStack) -> None:
         super().__init__(location, resources.pop_all())
         self.rows = tree.num_entries
@@ -98,18 +116,21 @@ class TreeTable(Table):
         return kind_of(form.to_dtype[leaf] if leaf else form.to_dtype, is_list)
 
     def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
-        edges = {name: self._leaves[name][0].entry_offsets for name in columns}
-        each = {name: in_steps(partial(self._rows, name), edges[name], steps) for name in columns}
-        return side_by_side(each, steps, self.run_tasks)
+        return side_by_side(self._streams(columns, steps), steps, self.run_tasks)
+
+    def block_edges(self, name: str) -> list[int]:
+        return self._leaves[name][0].entry_offsets
 
     def _rows(self, name: str, start: int, stop: int) -> Column:
         branch, leaf = self._leaves[name]
+        if is_plain(branch):
+            return read_plain(branch, start, stop)
         is_list = isinstance(branch.interpretation, uproot.AsJagged)
         array = branch.array(entry_start=start, entry_stop=stop, library="ak" if is_list else "np")
         return _from_awkward(array) if is_list else from_numpy(array[leaf] if leaf else array)
 
 
-class NtupleTable(Table):
+class NtupleTable(RootTable):
     def __init__(self, location: Location, ntuple: Any, resources: ExitStack) -> None:
         super().__init__(location, resources.pop_all())
         self.rows = ntuple.num_entries
@@ -128,9 +149,10 @@ class NtupleTable(Table):
         return kind_of(np.dtype(form.primitive), lists) if lists < 2 else "unsupported"
 
     def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
-        edges = np.cumsum([cluster.num_entries for cluster in self._ntuple.cluster_summaries])
-        each = {name: in_steps(partial(self._rows, name), list(edges), steps) for name in columns}
-        return side_by_side(each, steps)
+        return side_by_side(self._streams(columns, steps), steps)
+
+    def block_edges(self, name: str) -> list[int]:
+        return list(accumulate(cluster.num_entries for cluster in self._ntuple.cluster_summaries))
 
     def _rows(self, name: str, start: int, stop: int) -> Column:
         array = self._ntuple[name].array(entry_start=start, entry_stop=stop)

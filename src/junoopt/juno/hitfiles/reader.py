@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from junoopt.errors import InputError
+from junoopt.files.errors import reading
 from junoopt.files.paths import Location, format_of
 from junoopt.files.table import Chunk
 from junoopt.files.tables import open_table
@@ -58,9 +59,9 @@ class HitFile:
         if format_of(self.location.path) in ("text", "parquet"):
             cuts = cuts[:0]
         elif len(cuts) and format_of(self.location.path) == "root":
-            from junoopt.juno.hitfiles.baskets import basket_edges
-
-            edges = basket_edges(self.location, self._branches)
+            table: Any = open_table(self.location)
+            with table, reading(self.location.path):
+                edges = np.array(min(map(table.block_edges, self._branches), key=len))
             cuts = edges[np.searchsorted(edges, cuts)]
         return list(pairwise(sorted({0, *np.searchsorted(rows, cuts).tolist(), len(self.events)})))
 
@@ -85,14 +86,9 @@ class HitFile:
         return Event(int(self.events.ids[index]), hits, truth, self.geometry)
 
     def _table_chunks(self) -> Iterator[Chunk]:
-        steps = range(self.events.rows[0], self.events.rows[-1], self.chunk_rows)
-        if format_of(self.location.path) == "root":
-            from junoopt.juno.hitfiles.baskets import root_chunks
-
-            yield from root_chunks(self.location, self._branches, steps)
-        else:
-            with open_table(self.location) as table:
-                yield from table.chunks(self._branches, steps.step, steps.start, steps.stop)
+        start, stop = self.events.rows[[0, -1]].tolist()
+        with open_table(self.location) as table:
+            yield from table.chunks(self._branches, self.chunk_rows, start, stop)
 
     @property
     def _branches(self) -> list[str]:
