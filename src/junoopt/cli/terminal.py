@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from junoopt.records import HEADLINE_SCORES
+from junoopt.report.listing import digits, listed
 from junoopt.search.greedy import REFITS
 from junoopt.spec.plan import label
 from junoopt.study.summary import conditions_of
@@ -38,7 +39,7 @@ def print_summary(summary: dict[str, Any], as_json: bool, workspace: Path | None
         if condition["values"]:
             print(f"\n{label(condition['values'])}: {condition['model_uri'] or 'no model'}")
         print()
-        _print_trials(summary, condition)
+        _print_trials(summary, listed(summary, condition, MOST_ROWS))
     if best := summary["best"]:
         _print_best(summary, best)
     if summary["model_uri"]:
@@ -59,7 +60,7 @@ def print_studies(summaries: list[dict[str, Any]], folder: Path) -> None:
     for item in summaries:
         best, objective = item["best"], item["objective"]
         found = (
-            [best["name"], f"{objective} {_number(best['validation'][objective])}"]
+            [best["name"], f"{objective} {digits(best['validation'][objective], 5)}"]
             if best
             else ["", ""]
         )
@@ -89,19 +90,9 @@ def _either(counts: list[int]) -> str:
     return " or ".join(f"{count:,}" for count in counts)
 
 
-def _number(value: float | None, digits: int = 5) -> str:
-    return "" if value is None else f"{value:#.{digits}g}".rstrip(".")
-
-
 def _print_trials(summary: dict[str, Any], condition: dict[str, Any]) -> None:
     objective, best = summary["objective"], condition["best"]
-    trials = [trial for trial in summary["trials"] if trial["condition"] == condition["alias"]]
-    shown = trials
-    if "steps" in condition:
-        numbers = {step["trial"] for step in condition["steps"]}
-        shown = [trial for trial in trials if trial["number"] in numbers or trial is trials[0]]
-    elif len(trials) > MOST_ROWS:
-        shown = sorted(trials, key=lambda t: (t["distance"] is None, t["distance"]))[:MOST_ROWS]
+    trials, shown = condition["trials"], condition["rows"]
     scores = [
         name
         for name in HEADLINE_SCORES[summary["task"]]
@@ -109,18 +100,17 @@ def _print_trials(summary: dict[str, Any], condition: dict[str, Any]) -> None:
     ]
 
     def row(start: list[str], trial: dict[str, Any], distance: str, seconds: str) -> list[str]:
-        tests = [_number(trial["test"].get(name), 4) for name in scores]
-        return [*start, _number(trial["validation"].get(objective)), distance, *tests, seconds]
+        tests = [digits(trial["test"].get(name)) for name in scores]
+        return [*start, digits(trial["validation"].get(objective), 5), distance, *tests, seconds]
 
     rows = []
-    prefix = f"{label(condition['values'])} "
     for trial in shown:
         mark = "best" if trial is best else "tie" if trial["ties"] else ""
         mark = mark if trial["state"] == "complete" else trial["state"]
         distance = ""
         if trial is not best and trial["distance_error"] is not None:
             distance = f"{trial['distance']:+.3g} ± {trial['distance_error']:.2g}"
-        start = [str(trial["number"]), trial["name"].removeprefix(prefix), mark]
+        start = [str(trial["number"]), trial["short"], mark]
         rows.append(row(start, trial, distance, f"{trial['seconds']:.1f}"))
     if baseline := condition["baseline"]:
         rows.append(row(["", baseline["name"], "baseline"], baseline, "", ""))
@@ -129,7 +119,7 @@ def _print_trials(summary: dict[str, Any], condition: dict[str, Any]) -> None:
     print_table(header, rows, text_columns=3)
     if len(shown) < len(trials):
         print(f"and {len(trials) - len(shown)} more trials, which --json lists")
-    for error in dict.fromkeys(trial["error"] for trial in trials if trial["error"]):
+    for error in condition["errors"]:
         print(f"Failed: {error}")
     if best and any(trial["state"] == "complete" and trial["distance"] is None for trial in trials):
         print("Trials that leave more validation events unpredicted than the best rank behind it.")

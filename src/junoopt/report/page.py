@@ -5,19 +5,18 @@ import json
 import shlex
 from importlib.resources import files
 from math import floor, log10
-from typing import Any
 
 import jinja2
 
 from junoopt.errors import without_password
 from junoopt.records import HEADLINE_SCORES
+from junoopt.report.listing import Json, digits, listed
 from junoopt.report.words import NAMES, score_label, target_label, unit_of
 from junoopt.spec.plan import label
 
 MOST_ROWS = 100
 OVERTRAINED_BELOW = 0.01
 """A Kolmogorov-Smirnov probability."""
-Json = dict[str, Any]
 Pictures = list[tuple[str, bytes]]
 """Captions and PNG files."""
 
@@ -30,7 +29,7 @@ def render_page(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {
-        "digits": _digits,
+        "digits": digits,
         "with_error": _with_error,
         "label": label,
         "literal": json.dumps,
@@ -39,7 +38,7 @@ def render_page(
         "count": "{:,}".format,
     }
     settings, objective = summary["settings"], summary["objective"]
-    conditions = [_with_rows(summary, condition) for condition in summary["conditions"]]
+    conditions = [listed(summary, condition, MOST_ROWS) for condition in summary["conditions"]]
     tests = dict.fromkeys([*HEADLINE_SCORES[summary["task"]], objective])
     template = files(__package__).joinpath("page.html.jinja").read_text(encoding="utf-8")
     return environment.from_string(template).render(
@@ -62,37 +61,9 @@ def render_page(
     )
 
 
-def _with_rows(summary: Json, condition: Json) -> Json:
-    """Adds its `trials`, the table's `rows`, the best's `rivals` from the nearest, and `errors`."""
-    trials = [trial for trial in summary["trials"] if trial["condition"] == condition["alias"]]
-    prefix = f"{label(condition['values'])} "
-    trials = [trial | {"short": trial["name"].removeprefix(prefix)} for trial in trials]
-    best = condition["best"] and next(
-        trial for trial in trials if trial["number"] == condition["best"]["number"]
-    )
-    ranked = sorted(trials, key=lambda trial: (trial["distance"] is None, trial["distance"] or 0))
-    rows = trials if len(trials) <= MOST_ROWS else ranked[:MOST_ROWS]
-    everything = next((trial for trial in trials if trial["short"] == "all features"), None)
-    if "steps" in condition:
-        numbers = {step["trial"] for step in condition["steps"]}
-        rows = [trial for trial in trials if trial["number"] in numbers or trial is everything]
-    return condition | {
-        "best": best,
-        "trials": trials,
-        "rows": rows,
-        "all_features": everything,
-        "rivals": [t for t in ranked if t is not best and t["distance"] is not None],
-        "errors": list(dict.fromkeys(trial["error"] for trial in trials if trial["error"])),
-    }
-
-
 def _with_error(value: float | None, error: float | None) -> str:
     """Both to the error's second digit."""
     if value is None or not error:
-        return _digits(value, 2)
+        return digits(value, 2)
     decimals = max(0, 1 - floor(log10(error)))
     return f"{value:.{decimals}f} ± {error:.{decimals}f}".replace("-", "−")
-
-
-def _digits(value: float | None, digits: int = 4) -> str:
-    return "" if value is None else f"{value:#.{digits}g}".rstrip(".")
