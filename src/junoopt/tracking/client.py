@@ -2,8 +2,10 @@
 
 import logging
 import os
+import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from mlflow import MlflowClient
@@ -97,15 +99,21 @@ def _create_database(workspace: Workspace) -> None:
     with workspace.lock("tracking-database"):
         if not workspace.tracking_database.exists():
             with whole_or_nothing(workspace.tracking_database) as draft:
-                event.listen(Engine, "connect", _never_sync)
-                try:
-                    MlflowClient(f"sqlite:///{draft}")
-                finally:
-                    event.remove(Engine, "connect", _never_sync)
-                with draft.open("r+b") as file:
-                    os.fsync(file)
+                _write_schema(draft)
 
 
-def _never_sync(connection: Any, _: object) -> None:
-    """MLflow's hundreds of migration steps would each wait for the disk."""
-    connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+def _write_schema(file: Path) -> None:
+    """With one wait for the disk, where MLflow's hundreds of migration steps would each wait."""
+    thread = threading.current_thread()
+
+    def never_sync(connection: Any, _: object) -> None:
+        if threading.current_thread() is thread:  # another's would be to the caller's own database
+            connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+
+    event.listen(Engine, "connect", never_sync)
+    try:
+        MlflowClient(f"sqlite:///{file}")
+    finally:
+        event.remove(Engine, "connect", never_sync)
+    with file.open("r+b") as written:
+        os.fsync(written)
