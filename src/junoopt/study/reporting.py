@@ -1,7 +1,6 @@
 """From a study's records to its figures and its page. Only drawing imports Matplotlib."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +51,7 @@ def write_report(
     from junoopt.report.catalogue import trial_drawings
     from junoopt.report.page import render_page
     from junoopt.study.stored import Stored
-    from junoopt.tracking.fetching import fetch_details
+    from junoopt.tracking.fetching import details_reader
 
     if page is not None and page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{page}: the report is a web page, so its name should end in .html.")
@@ -64,7 +63,7 @@ def write_report(
     stem = summary["study"] + ("" if trial is None else f"-trial-{trial}")
     page = page or Path(f"{stem}.html")
     with whole_or_nothing(page) as draft:
-        read_details = partial(fetch_details, stored.workspace)
+        read_details = details_reader(stored.workspace)
         details = chosen and read_details(chosen["run_id"])
         summary, bests = _study_inputs(summary, read_details)
         of_study = _study_drawings(summary, bests)

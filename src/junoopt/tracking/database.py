@@ -3,6 +3,9 @@
 import os
 import sqlite3
 from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 from junoopt.errors import StudyError
 from junoopt.records import Round
@@ -29,6 +32,10 @@ def is_own(workspace: Workspace) -> bool:
 
 def is_server(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))
+
+
+def on_this_disk(uri: str | None) -> Path | None:
+    return Path(url2pathname(urlparse(uri).path)) if uri and uri.startswith("file:") else None
 
 
 def follow_move(workspace: Workspace) -> None:

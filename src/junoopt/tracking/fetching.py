@@ -2,10 +2,10 @@
 
 import json
 import re
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 from junoopt.errors import InputError
 from junoopt.tracking import database
@@ -27,22 +27,26 @@ def fetch_model(name_or_uri: str, workspace: Path | str | None = None) -> Path:
     if database.is_own(place):
         database.follow_move(place)
         version = reference["version"] or database.aliases(place, name).get(alias)
-        if folder := _on_this_disk(version and database.model_source(place, name, version)):
+        if folder := database.on_this_disk(version and database.model_source(place, name, version)):
             return folder
     from junoopt.tracking import registry  # MLflow takes longer to load than most predictions
 
     return registry.fetch(place, name, alias, reference["version"])
 
 
-def fetch_details(place: Workspace, run_id: str) -> dict[str, Any]:
-    """A trial's trial.json."""
-    folder = _on_this_disk(database.artifact_uri(place, run_id)) if database.is_own(place) else None
-    if folder and (folder / DETAILS_FILE).exists():
-        return json.loads((folder / DETAILS_FILE).read_text())
-    from junoopt.tracking.runs import Tracker
+def details_reader(place: Workspace) -> Callable[[str], dict[str, Any]]:
+    """What gives a run's trial.json. It connects to MLflow once, and only if it must."""
 
-    return Tracker(place).details(run_id)
+    @cache
+    def tracker() -> Any:
+        from junoopt.tracking.runs import Tracker
 
+        return Tracker(place)
 
-def _on_this_disk(uri: str | None) -> Path | None:
-    return Path(url2pathname(urlparse(uri).path)) if uri and uri.startswith("file:") else None
+    def read(run_id: str) -> dict[str, Any]:
+        uri = database.artifact_uri(place, run_id) if database.is_own(place) else None
+        if (folder := database.on_this_disk(uri)) and (folder / DETAILS_FILE).exists():
+            return json.loads((folder / DETAILS_FILE).read_text())
+        return tracker().details(run_id)
+
+    return read

@@ -6,7 +6,6 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from mlflow.utils.file_utils import local_file_uri_to_path
 
 from junoopt.errors import InputError, did_you_mean
 from junoopt.files.atomic import whole_or_nothing
@@ -55,9 +54,7 @@ def fetch(place: Workspace, name: str, alias: str, number: str | None) -> Path:
         source = client.get_model_version_download_uri(name, version)
     except MlflowException:
         raise InputError(f"{name}: has no version {version}.") from None
-    if source.startswith("file:"):
-        return Path(local_file_uri_to_path(source))
-    return _download(source, place)
+    return database.on_this_disk(source) or _download(source, place)
 
 
 def _exists(client: MlflowClient, name: str) -> bool:

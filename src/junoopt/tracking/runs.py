@@ -10,7 +10,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
-from mlflow.utils.file_utils import local_file_uri_to_path
 
 from junoopt.records import Outcome, Round, Trial
 from junoopt.tracking import database, ui
@@ -169,8 +168,7 @@ class Tracker:
     @contextmanager
     def _artifacts(self, run: NewRun) -> Iterator[Path]:
         """A folder to fill with a new run's files: their very place, if that is on this disk."""
-        if run.artifact_uri.startswith("file:"):
-            place = Path(local_file_uri_to_path(run.artifact_uri))
+        if place := database.on_this_disk(run.artifact_uri):
             place.mkdir(parents=True, exist_ok=True)
             yield place
             return
