@@ -29,6 +29,7 @@ HIT_FILE_CODE = (
     *SIMULATION_CODE,
     "juno/hitfiles/*.py",
     "files/*.py",
+    "runtime/columns.py",
     "data/recorded.py",
     "data/hit_features.py",
 )

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 PACKAGE = Path(__file__).parents[1]
 EVENT_CODE = ("recipe", "events", "splits", "dataset", "syntax", "grammar")
-READER_CODE = ("table", "columns", "root", "parquet", "hdf5", "delimited", "dialect")
 
 
 class Overview(NamedTuple):
@@ -44,12 +43,14 @@ def code_version(study: Study) -> str:
     """A hash of the code that makes the study's Dataset."""
     modules = [
         *(f"data/{name}" for name in EVENT_CODE),
+        "runtime/columns",
         "runtime/expressions",
         "runtime/operations",
     ]
     digest = hashlib.sha256()
     if isinstance(study.data, TableData):
-        modules += ["data/tables", *(f"files/{name}" for name in READER_CODE)]
+        readers = sorted(PACKAGE.glob("files/*.py"))
+        modules += ["data/tables", *(f"files/{file.stem}" for file in readers)]
     else:
         digest.update(_juno().code_version(study).encode())
     for module in modules:
