@@ -51,14 +51,19 @@ def _gathered(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """Tiny blocks are slow to write, and ever after slow to read."""
     held: list[Chunk] = []
     rows = values = 0
-    for chunk in chain(chunks, [{}]):
-        if chunk:
-            held.append(chunk)
-            rows += length(next(iter(chunk.values())))
-            values += sum(len(c.values if isinstance(c, Jagged) else c) for c in chunk.values())
-        if held and (not chunk or rows >= BLOCK_ROWS or values >= BLOCK_VALUES):
-            yield {name: join([part[name] for part in held]) for name in held[0]}
+    for chunk in chunks:
+        held.append(chunk)
+        rows += length(next(iter(chunk.values())))
+        values += sum(len(c.values if isinstance(c, Jagged) else c) for c in chunk.values())
+        if rows >= BLOCK_ROWS or values >= BLOCK_VALUES:
+            yield _joined(held)
             held, rows, values = [], 0, 0
+    if held:
+        yield _joined(held)
+
+
+def _joined(chunks: list[Chunk]) -> Chunk:
+    return {name: join([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
 def _as_type_of(first: Any, column: Any, name: str, path: Path) -> Column:
