@@ -4,7 +4,6 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import cycle
 from statistics import median
 
 import psutil
@@ -26,7 +25,8 @@ def report(work: str, peer: str, ours: list[float], theirs: list[float], target:
 
     A peer that takes minutes may have run only once.
     """
-    ratios = [slow / fast for fast, slow in zip(ours, cycle(theirs))]
+    theirs = theirs * len(ours) if len(theirs) == 1 else theirs
+    ratios = [slow / fast for fast, slow in zip(ours, theirs, strict=True)]
     spread = f"({min(ratios):.3g} to {max(ratios):.3g})" if len(ratios) > 1 else "(one run)"
     times = f"{median(ours):.3g} s", f"{median(theirs):.3g} s"
     ratio = median(ratios)
