@@ -18,12 +18,12 @@ from benchmarks.harness import report
 from benchmarks.running import run_from_nothing, timed
 from benchmarks.selection_peer import select
 from benchmarks.trials import tpe
-from junoopt.data.hit_outputs import FILE_SAMPLE, write_simulation
-from junoopt.files.resources import usable_cores
 from junoopt.juno.constants import REPORTED_ENERGIES
-from junoopt.juno.feature_names import FEATURE_NAMES
+from junoopt.juno.features.names import FEATURE_NAMES
 from junoopt.juno.geometry import builtin_geometry
-from junoopt.juno.samples import EventSample
+from junoopt.juno.hit_outputs import FILE_SAMPLE, write_simulation
+from junoopt.juno.simulation.samples import EventSample
+from junoopt.machine import usable_cores
 from tests.juno import plain_features
 
 WINDOWS = [75, 125, 175, 250, 500, 750, 1500]
@@ -68,8 +68,8 @@ def read_features(file: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def peer(folder: Path) -> None:
+    from junoopt.data.dataset import Sample
     from junoopt.metrics import regression
-    from junoopt.samples import Sample
     from junoopt.spec import Study
 
     with ProcessPoolExecutor(usable_cores()) as pool:

@@ -8,13 +8,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import compare, row, seconds
-from junoopt.juno.electronics import add_electronics
-from junoopt.juno.feature_names import FEATURE_NAMES
-from junoopt.juno.features import compute_features
+from junoopt.juno.features.aggregates import compute_features
+from junoopt.juno.features.names import FEATURE_NAMES
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hits import Hits
-from junoopt.juno.samples import EventSample
-from junoopt.juno.simulation import simulate
+from junoopt.juno.simulation.electronics import add_electronics
+from junoopt.juno.simulation.events import simulate
+from junoopt.juno.simulation.samples import EventSample
 from junoopt.spec.data import FeatureSet
 from tests.juno import plain_features
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.running import dataset_of
-from junoopt.files.resources import usable_cores
+from junoopt.learners.fitting import Job
+from junoopt.learners.learning import fit
+from junoopt.machine import usable_cores
 from junoopt.metrics import regression
-from junoopt.models.fitting import Job
-from junoopt.models.learning import fit
 from junoopt.runtime.predictor import predict_parts
 from junoopt.spec.settings import resolve
 from junoopt.workspace import Workspace

@@ -11,13 +11,13 @@ import pandas as pd
 
 import junoopt
 from benchmarks.harness import compare, peak_megabytes, row
-from junoopt.files.resources import usable_cores
-from junoopt.files.writers import write_table
-from junoopt.models.fitting import Job
-from junoopt.models.learning import fit
+from junoopt.data.dataset import Sample
+from junoopt.io.writers import write_table
+from junoopt.learners.fitting import Job
+from junoopt.learners.learning import fit
+from junoopt.machine import usable_cores
 from junoopt.runtime.expressions import evaluate, evaluate_input
 from junoopt.runtime.predictor import Predictor
-from junoopt.samples import Sample
 from junoopt.spec.xgboost import XGBoostSettings
 from junoopt.tracking.model_folder import write_model_folder
 

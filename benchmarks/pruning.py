@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.running import ROOT, dataset_of
-from junoopt.models.pruning import is_hopeless
-from junoopt.records import Trial, sign
-from junoopt.search.sampled import bar_margin
+from junoopt.learners.pruning import is_hopeless
+from junoopt.records import TrialRecord, sign
+from junoopt.search.sampled import threshold_margin
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import resolve
 from junoopt.trial.training import run_trial
@@ -36,16 +36,16 @@ def studies() -> dict[str, tuple[dict, tuple[str, ...]]]:
     return found
 
 
-def whole_fits(given: dict, folder: Path) -> list[tuple[float, list[float], Trial]]:
+def whole_fits(given: dict, folder: Path) -> list[tuple[float, list[float], TrialRecord]]:
     """For random settings: the learning rate, the curve's lowest value so far, and the trial."""
     study, random = resolve(given, folder / "study.yaml"), np.random.default_rng(1)
-    dataset, warm, fits = dataset_of(study, folder), {}, []
+    dataset, cache, fits = dataset_of(study, folder), {}, []
     for _ in range(FITS):
         ranges = {"gamma": (1e-3, 3), "reg_lambda": (0.1, 300), "learning_rate": (0.02, 0.4)}
         drawn = {key: np.exp(random.uniform(*np.log(ends))) for key, ends in ranges.items()}
         drawn |= {"max_depth": int(random.integers(3, 10)), "subsample": random.uniform(0.5, 1)}
         own = study.model_copy(update={"model": study.model.model_copy(update=drawn)})
-        outcome = run_trial(dataset, 1, warm, own, Trial(0, "", "", {}, {}), None)
+        outcome = run_trial(dataset, 1, cache, own, TrialRecord(0, "", "", {}, {}), None)
         lowest = np.minimum.accumulate(outcome.details["validation_curve"]).tolist()
         fits.append((drawn["learning_rate"], lowest, outcome.trial))
     return fits
@@ -59,8 +59,10 @@ def replay(fits: list, objective: str) -> tuple[float, np.ndarray]:
     @cache
     def share_run(place: int, best: int) -> float:
         rate, lowest, _ = fits[place]
-        bar = fits[best][1][-1] * bar_margin(objective)
-        stops = (n for n in range(1, len(lowest)) if is_hopeless(lowest[:n], bar, rate))
+        pruning_threshold = fits[best][1][-1] * threshold_margin(objective)
+        stops = (
+            n for n in range(1, len(lowest)) if is_hopeless(lowest[:n], pruning_threshold, rate)
+        )
         return next(stops, len(lowest)) / len(lowest)
 
     random, spent, whole, losses = np.random.default_rng(0), 0.0, 0.0, []

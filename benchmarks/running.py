@@ -12,8 +12,8 @@ import pandas as pd
 
 from junoopt.data import sources
 from junoopt.data.cache import Cache
-from junoopt.files.tasks import in_threads
-from junoopt.samples import Dataset
+from junoopt.data.dataset import Dataset
+from junoopt.io.parallel import in_threads
 from junoopt.spec import Study
 from junoopt.spec.settings import resolve
 

@@ -5,7 +5,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import SequentialFeatureSelector
 from xgboost import XGBRegressor
 
-from junoopt.files.resources import usable_cores
+from junoopt.machine import usable_cores
 
 
 class WithChosen(RegressorMixin, BaseEstimator):

@@ -13,11 +13,11 @@ import pandas as pd
 import uproot
 
 from benchmarks.harness import compare, peak_megabytes, row
-from junoopt.files.paths import Location, expand
-from junoopt.files.resources import usable_cores
-from junoopt.files.tables import Table, open_table
-from junoopt.files.tasks import in_threads
-from junoopt.files.writers import write_table
+from junoopt.io.formats import Table, open_table
+from junoopt.io.parallel import in_threads
+from junoopt.io.paths import Location, expand
+from junoopt.io.writers import write_table
+from junoopt.machine import usable_cores
 
 Columns = dict[str, np.ndarray]
 LOAD = """
@@ -52,7 +52,7 @@ def ours(pattern: Path, columns: list[str]) -> Columns:
 def read(tables: Iterable[Table], columns: list[str]) -> Columns:
     chunks = []
     for table in tables:
-        table.run_tasks = in_threads()  # as a study reads them
+        table.ordered_map = in_threads()  # as a study reads them
         chunks += table.chunks(columns)
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in columns}
 

@@ -21,11 +21,11 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.harness import report, row, seconds
 from benchmarks.trees import time_and_auc
 from junoopt.data.cache import Cache
+from junoopt.data.dataset import Dataset
 from junoopt.data.sources import load_dataset
-from junoopt.models.fitting import Job
-from junoopt.models.learning import fit
+from junoopt.learners.fitting import Job
+from junoopt.learners.learning import fit
 from junoopt.runtime.predictor import predict_parts
-from junoopt.samples import Dataset
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import resolve, with_values
 

@@ -12,11 +12,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.harness import peak_megabytes, report, row, seconds
 from benchmarks.running import run_from_nothing
-from junoopt.files.writers import write_table
-from junoopt.models.fitting import Job
-from junoopt.models.tree import fit_tree
+from junoopt.data.dataset import Sample
+from junoopt.io.writers import write_table
+from junoopt.learners.fitting import Job
+from junoopt.learners.tree import fit_tree
 from junoopt.runtime.predictor import predict_parts
-from junoopt.samples import Sample
 from junoopt.spec import TreeSettings
 
 PEER = "DecisionTreeClassifier"

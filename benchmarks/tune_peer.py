@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from junoopt.files.resources import usable_cores
+from junoopt.machine import usable_cores
 
 SPACE = {"max_depth": (3, 9), "gamma": (1e-3, 10), "reg_lambda": (0.1, 1000)}
 warm = {}

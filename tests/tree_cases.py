@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from junoopt.models.fitting import Job
-from junoopt.models.learning import fit
+from junoopt.data.dataset import Sample
+from junoopt.learners.fitting import Job
+from junoopt.learners.learning import fit
 from junoopt.runtime.predictor import predict_parts
-from junoopt.samples import Sample
 from junoopt.spec import TreeSettings
 
 
@@ -27,8 +27,8 @@ def matrix(sample):
     return np.column_stack(list(sample.inputs.values()))
 
 
-def fitted(train, validation=None, warm=None, **settings):
-    job = Job("classification", list(train.inputs), train, validation or train, warm=warm)
+def fitted(train, validation=None, cache=None, **settings):
+    job = Job("classification", list(train.inputs), train, validation or train, cache=cache)
     return fit(TreeSettings(kind="tree", **settings), job)
 
 

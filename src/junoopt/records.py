@@ -28,7 +28,7 @@ class Assessment:
 
 
 @dataclass
-class Trial:
+class TrialRecord:
     """What a search and the table of trials need of one trial. The rest is in its MLflow run."""
 
     number: int
@@ -74,7 +74,7 @@ def sign(objective: str) -> int:
 class Outcome:
     """A trial, with what goes into its MLflow run alone."""
 
-    trial: Trial
+    trial: TrialRecord
     settings: dict[str, Any] = field(default_factory=dict)
     model_files: dict[str, bytes] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)

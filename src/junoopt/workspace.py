@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from filelock import FileLock, Timeout
 
 from junoopt.errors import InputError, StudyError
-from junoopt.files.atomic import whole_or_nothing
+from junoopt.io.atomic import atomic_write
 
 FORMAT = 1
 STATE_FOLDER = ".junoopt"
@@ -44,7 +44,7 @@ class Workspace:
         except OSError as error:
             raise InputError(f"{self.folder}: cannot be a workspace: {error.strerror}.") from None
         (self.state / ".gitignore").write_text("*\n")
-        with whole_or_nothing(self._format_file) as draft:
+        with atomic_write(self._format_file) as draft:
             draft.write_text(f"{FORMAT}\n")
 
     def lock(self, name: str) -> FileLock:

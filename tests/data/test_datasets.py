@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 import uproot
 
-from junoopt.data import sources, tables
+from junoopt.data import sources
+from junoopt.data import table_source as tables
 from junoopt.data.cache import Cache
 from junoopt.errors import InputError
-from junoopt.files.tasks import in_threads
-from junoopt.files.writers import write_table
+from junoopt.io.parallel import in_threads
+from junoopt.io.writers import write_table
 from junoopt.spec.study import Study
 
 ROWS = 1000

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from junoopt.data.syntax import expand_features, parse
 from junoopt.errors import InputError
+from junoopt.expressions.parsing import expand_features, parse
 from junoopt.runtime.expressions import Jagged, columns_of, evaluate, evaluate_input
 
 NAN, INF = math.nan, math.inf

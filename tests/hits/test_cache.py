@@ -13,8 +13,8 @@ import pytest
 from junoopt.data import cache as cache_module
 from junoopt.data.cache import Cache
 from junoopt.errors import InputError, StudyError
-from junoopt.files.atomic import DRAFT_PREFIX
-from junoopt.files.tasks import in_threads
+from junoopt.io.atomic import DRAFT_PREFIX
+from junoopt.io.parallel import in_threads
 
 WHOLE = np.arange(3 * 500, dtype=np.float32).reshape(3, 500)
 

@@ -8,20 +8,20 @@ import numpy as np
 import pytest
 import uproot
 
-from junoopt.data import juno_tables, simulated
 from junoopt.data.cache import Cache
-from junoopt.data.hit_outputs import write_simulation
-from junoopt.data.hit_settings import HitSettings
 from junoopt.errors import InputError
-from junoopt.files.tasks import in_threads
+from junoopt.io.parallel import in_threads
 from junoopt.juno.constants import TEST_ENERGIES
-from junoopt.juno.electronics import add_electronics
-from junoopt.juno.feature_names import FEATURE_NAMES
-from junoopt.juno.features import compute_features
+from junoopt.juno.features.aggregates import compute_features
+from junoopt.juno.features.names import FEATURE_NAMES
 from junoopt.juno.geometry import builtin_geometry
+from junoopt.juno.hit_outputs import write_simulation
+from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hitfiles import reader
-from junoopt.juno.samples import EventSample
-from junoopt.juno.simulation import simulate
+from junoopt.juno.simulation.electronics import add_electronics
+from junoopt.juno.simulation.events import simulate
+from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.sources import juno_tables, simulated
 from junoopt.spec.study import Study
 
 
@@ -59,8 +59,8 @@ def on_files(folder, seed=0, **data):
     return study
 
 
-def tables(study, folder, run_tasks=None):
-    juno_tables.prepare([study], Cache(folder), run_tasks or in_threads(2), quiet)
+def tables(study, folder, ordered_map=None):
+    juno_tables.prepare([study], Cache(folder), ordered_map or in_threads(2), quiet)
     return juno_tables.load(study, Cache(folder))
 
 
@@ -218,6 +218,6 @@ def test_missing_truth_is_found_only_where_it_is_needed(files, tmp_path):
 
 
 def test_importing_the_tables_is_light():
-    code = "import sys, junoopt.data.juno_tables; print(*sys.modules)"
+    code = "import sys, junoopt.juno.sources.juno_tables; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "uproot", "pandas", "h5py", "pyarrow", "xgboost"} & set(modules)

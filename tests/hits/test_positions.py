@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from junoopt.errors import InputError
-from junoopt.files.paths import Location
+from junoopt.io.paths import Location
 from junoopt.juno.hitfiles.positions import read_geometry
 from junoopt.spec.layout import parse_layout
 

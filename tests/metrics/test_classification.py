@@ -6,8 +6,8 @@ import pytest
 from scipy.stats import ks_2samp
 from sklearn.metrics import log_loss, roc_auc_score, roc_curve
 
+from junoopt.data.dataset import Sample
 from junoopt.metrics.classification import assess, scorer
-from junoopt.samples import Sample
 from junoopt.spec import Study, Yields
 
 YIELDS = Yields(signal=50, background=1000)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from junoopt.data.dataset import Sample
 from junoopt.juno.constants import REPORTED_ENERGIES, TEST_ENERGIES
 from junoopt.metrics.regression import assess, scorer
-from junoopt.samples import Sample
 from junoopt.spec import Study
 
 TABLE = {"data": {"source": "table", "train": "t.csv", "target": "y"}, "features": ["x"]}

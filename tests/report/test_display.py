@@ -9,9 +9,9 @@ from support import junoopt
 from junoopt.cli.figures import display
 from junoopt.cli.hits import simulate
 from junoopt.errors import InputError
-from junoopt.files.paths import Location
-from junoopt.juno.feature_names import FEATURE_NAMES
-from junoopt.juno.features import compute_features
+from junoopt.io.paths import Location
+from junoopt.juno.features.aggregates import compute_features
+from junoopt.juno.features.names import FEATURE_NAMES
 from junoopt.juno.hitfiles.reader import open_hit_file
 from junoopt.report.event import hammer
 

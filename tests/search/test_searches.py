@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from junoopt.records import Trial
+from junoopt.records import TrialRecord
 from junoopt.search.base import Screening
 from junoopt.search.greedy import GreedySearch
 from junoopt.search.sampled import GridSearch, SampledSearch
@@ -38,9 +38,9 @@ def drive(make, workers=1, seed=0, kill_chance=0.0):
             best = sorted(work.candidates, key=GAINS.get, reverse=True)[: work.keep]
             searcher.tell_screened(work.selected, best)
         else:
-            trial = Trial(len(ended), work.key, work.name, {}, work.params, work.features)
+            trial = TrialRecord(len(ended), work.key, work.name, {}, work.params, work.features)
             trial.state, trial.validation = "complete", {"rmse": loss(work)}
-            trial.lowest_loss, trial.notes = loss(work), [work.bar]
+            trial.lowest_loss, trial.notes = loss(work), [work.pruning_threshold]
             searcher.tell(trial)
             ended.append(trial)
         if chance.random() < kill_chance:
@@ -116,9 +116,9 @@ def test_a_setting_that_shifts_the_curve_stops_pruning_for_other_objectives():
         given = {"objective": objective, "search": {"method": "tpe", "space": space}}
         searcher = SampledSearch(Plan(given, Path("study.yaml")), [])
         work = searcher.ask()
-        trial = Trial(0, work.key, "", {}, work.params, state="complete", lowest_loss=2.0)
+        trial = TrialRecord(0, work.key, "", {}, work.params, state="complete", lowest_loss=2.0)
         trial.validation = {objective: 1.0}
         searcher.tell(trial)
-        return searcher.ask().bar
+        return searcher.ask().pruning_threshold
 
     assert (last_bar("rmse"), last_bar("mae")) == (pytest.approx(2.002), None)

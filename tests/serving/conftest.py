@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import xgboost
 
-from junoopt.data.syntax import expand_features, parse
+from junoopt.expressions.parsing import expand_features, parse
 from junoopt.runtime.predictor import Part, Predictor
 from junoopt.tracking.model_folder import write_model_folder
 

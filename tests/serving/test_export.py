@@ -10,14 +10,14 @@ import pytest
 import xgboost
 
 from junoopt import InputError, load_model
-from junoopt.data.syntax import parse
-from junoopt.models.export.cpp import write_cpp
-from junoopt.models.export.onnx_graph import write_onnx
-from junoopt.models.fitting import Job
-from junoopt.models.learning import fit
+from junoopt.data.dataset import Sample
+from junoopt.export.cpp import write_cpp
+from junoopt.export.onnx_graph import write_onnx
+from junoopt.expressions.parsing import parse
+from junoopt.learners.fitting import Job
+from junoopt.learners.learning import fit
 from junoopt.runtime.operations import FUNCTIONS, ON_FLOATS, ON_STORED_VALUES
 from junoopt.runtime.predictor import Part, Predictor
-from junoopt.samples import Sample
 from junoopt.serving import export_model
 from junoopt.spec.tree import TreeSettings
 from junoopt.spec.xgboost import XGBoostSettings

@@ -6,7 +6,7 @@ import uproot
 import xgboost
 
 from junoopt import InputError, load_model
-from junoopt.data.hit_settings import HitSettings
+from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hits import Geometry
 from junoopt.runtime.predictor import Part, Predictor
 from junoopt.serving import export_model, predict_files

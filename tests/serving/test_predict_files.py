@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from junoopt import InputError, load_model
 from junoopt.cli import app
-from junoopt.files.table import CHUNK_ROWS
+from junoopt.io.table import CHUNK_ROWS
 from junoopt.serving import predict_files
 from junoopt.serving.prediction_files import NO_PREDICTION
 

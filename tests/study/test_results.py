@@ -10,7 +10,7 @@ from support import junoopt, mlflow_client, summaries
 import junoopt as package
 from junoopt.data import sources
 from junoopt.data.cache import Cache
-from junoopt.records import Trial
+from junoopt.records import TrialRecord
 from junoopt.study.plans import load_plan
 from junoopt.study.summary import _distance
 from junoopt.trial.bootstrap import resampled_scores
@@ -122,7 +122,7 @@ def test_the_paired_error_is_that_of_the_mean_difference():
     shared, own = random.normal(0, 10, 4000), random.normal(0, 1, (2, 4000))
     trials = []
     for losses in shared + own:
-        trial = Trial(0, "", "", {}, {}, state="complete", validation={"mae": losses.mean()})
+        trial = TrialRecord(0, "", "", {}, {}, state="complete", validation={"mae": losses.mean()})
         trial.resampled = resampled_scores(
             lambda weight, losses=losses: np.average(losses, weights=weight),
             np.ones(4000),

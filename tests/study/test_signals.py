@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from junoopt.cluster.signals import interrupting_on_sigterm, uninterrupted
+from junoopt.execution.signals import interrupting_on_sigterm, uninterrupted
 
 
 @pytest.mark.parametrize("signals", [1, 2])

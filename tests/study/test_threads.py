@@ -5,20 +5,20 @@ import sys
 import pytest
 from support import write_events, write_study
 
-from junoopt.files import resources
+from junoopt import machine as resources
 
 SCRIPT = """
 import pathlib, psutil
 from junoopt.data import sources
-from junoopt.records import Trial
+from junoopt.records import TrialRecord
 from junoopt.study.plans import load_plan
 from junoopt.trial.training import run_trial
 
 study = load_plan(pathlib.Path("study.yaml"), {}, None).study
 dataset = sources.load_dataset(study, None)
-alone = run_trial(dataset, 1, {}, study, Trial(0, "", "", {}, {}), None).trial
+alone = run_trial(dataset, 1, {}, study, TrialRecord(0, "", "", {}, {}), None).trial
 threads = psutil.Process().num_threads()
-both = run_trial(dataset, 2, {}, study, Trial(0, "", "", {}, {}), None).trial
+both = run_trial(dataset, 2, {}, study, TrialRecord(0, "", "", {}, {}), None).trial
 assert (both.validation, both.test) == (alone.validation, alone.test)
 assert psutil.Process().num_threads() > threads
 """

@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 from tree_cases import fitted, noisy_sample, sample_of
 
+from junoopt.data.dataset import Sample
 from junoopt.errors import InputError
-from junoopt.models.dtree import read_dtree, write_dtree
-from junoopt.models.fitting import Job
-from junoopt.models.learning import fit
+from junoopt.export.dtree import read_dtree, write_dtree
+from junoopt.learners.fitting import Job
+from junoopt.learners.learning import fit
 from junoopt.runtime.predictor import Predictor
-from junoopt.samples import Sample
 from junoopt.spec import XGBoostSettings
 
 TOY = {

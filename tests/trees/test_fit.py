@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeClassifier
 from tree_cases import fitted, matrix, noisy_sample, predicted, sample_of
 
 from junoopt.errors import InputError
-from junoopt.models.tree import leaf_purities
-from junoopt.models.tree.bins import bin_features
+from junoopt.learners.tree import leaf_purities
+from junoopt.learners.tree.bins import bin_features
 
 
 def scikit_tree(sample, weight=None, **settings):
@@ -198,12 +198,12 @@ def test_a_tree_thousands_of_cuts_deep_predicts():
 
 
 def test_bins_are_kept_until_they_no_longer_fit():
-    train, warm = noisy_sample(500), {}
-    fitted(train, warm=warm)
-    kept = warm["tree"]
-    fitted(train, warm=warm, criterion="entropy", boost=3)
-    assert warm["tree"] is kept
-    coarse = fitted(train, warm=warm, max_bin=2, min_events=5)
+    train, cache = noisy_sample(500), {}
+    fitted(train, cache=cache)
+    kept = cache["tree"]
+    fitted(train, cache=cache, criterion="entropy", boost=3)
+    assert cache["tree"] is kept
+    coarse = fitted(train, cache=cache, max_bin=2, min_events=5)
     assert coarse.details == fitted(train, max_bin=2, min_events=5).details
 
 

@@ -7,9 +7,9 @@ from sklearn.metrics import roc_auc_score
 
 from junoopt.data.cache import Cache
 from junoopt.data.sources import load_dataset, prepare
-from junoopt.files.tasks import in_threads
-from junoopt.models.fitting import Job
-from junoopt.models.learning import fit
+from junoopt.io.parallel import in_threads
+from junoopt.learners.fitting import Job
+from junoopt.learners.learning import fit
 from junoopt.runtime.predictor import predict_parts
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import resolve, with_values

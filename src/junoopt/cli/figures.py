@@ -48,9 +48,9 @@ def display(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Draw one event on a map of the sphere, with its first-hit curves."""
-    from junoopt.data.hit_features import open_hit_files
-    from junoopt.data.hit_settings import HitSettings
-    from junoopt.files.paths import expand
+    from junoopt.io.paths import expand
+    from junoopt.juno.hit_features import open_hit_files
+    from junoopt.juno.hit_settings import HitSettings
     from junoopt.report.display import write_display
     from junoopt.spec.layout import parse_layout
 

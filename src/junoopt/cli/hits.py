@@ -41,8 +41,8 @@ def simulate(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write hits, truth and geometry from junoopt's own simulation, not JUNO's official one."""
-    from junoopt.data.hit_outputs import FILE_SAMPLE, write_simulation
-    from junoopt.juno.samples import EventSample
+    from junoopt.juno.hit_outputs import FILE_SAMPLE, write_simulation
+    from junoopt.juno.simulation.samples import EventSample
 
     with progress_bar("Simulating events") as update:
         write_simulation(
@@ -77,8 +77,8 @@ def features(
         raise InputError(f"--window {window:g}: should be more than 0.")
     if window is not None and feature_set == "extended":
         raise InputError("--window: the extended features have no time window. Leave it out.")
-    from junoopt.data.hit_outputs import write_features
-    from junoopt.data.hit_settings import HitSettings
+    from junoopt.juno.hit_outputs import write_features
+    from junoopt.juno.hit_settings import HitSettings
     from junoopt.spec.layout import parse_layout
 
     settings, keys = HitSettings(window or HitSettings.window_ns, feature_set), parse_layout(layout)

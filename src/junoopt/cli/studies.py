@@ -78,8 +78,8 @@ def columns(
 ) -> None:
     """List the columns of a table, from which to write a study."""
     from junoopt.cli.terminal import print_table
-    from junoopt.files.paths import expand
-    from junoopt.files.tables import open_table
+    from junoopt.io.formats import open_table
+    from junoopt.io.paths import expand
 
     given = [name.strip() for name in names.split(",")] if names else None
     with open_table(expand([file], Path())[0], given) as table:

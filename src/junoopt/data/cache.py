@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import xxhash
 
 from junoopt.data.cached_table import DESCRIPTION, CachedTable
-from junoopt.files.atomic import whole_or_nothing
-from junoopt.files.errors import reading
+from junoopt.io.atomic import atomic_write
+from junoopt.io.errors import reading
+from junoopt.io.fingerprint import content_digest
 
 SETTLED_NS = 2 * 10**9
 """File systems' clocks are coarse: a younger file can change again with no change of its times."""
@@ -40,7 +41,7 @@ class Cache:
         ]
         digest = self.recall(key)
         if digest is None:
-            digest = _hash_content(path)
+            digest = content_digest(path)
             if now - status.st_ctime_ns > SETTLED_NS:
                 self.remember(key, digest)
         return digest
@@ -54,7 +55,7 @@ class Cache:
     def remember(self, key: Any, value: Any) -> None:
         note = self._note(key)
         note.parent.mkdir(parents=True, exist_ok=True)
-        with whole_or_nothing(note) as draft:
+        with atomic_write(note) as draft:
             draft.write_text(json.dumps(value))
 
     def table(
@@ -84,11 +85,3 @@ class Cache:
 
 def hash_json(value: Any) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
-
-
-def _hash_content(path: Path) -> str:
-    digest = xxhash.xxh3_128()
-    with reading(path), path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()

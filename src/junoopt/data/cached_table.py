@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from junoopt.errors import StudyError
-from junoopt.files.atomic import DRAFT_PREFIX, whole_or_nothing
+from junoopt.io.atomic import DRAFT_PREFIX, atomic_write
 
 DESCRIPTION = "table.json"
 BLOCK_NAME = re.compile(r"(\d+)-(\d+)")
@@ -107,10 +107,10 @@ class CachedTable:
     def _write(self, span: Span, blocks: Iterable[np.ndarray]) -> None:
         """Plain writes, since a full disk would kill a process that wrote through a memory map."""
         if not (self.folder / DESCRIPTION).exists():
-            with whole_or_nothing(self.folder / DESCRIPTION) as draft:
+            with atomic_write(self.folder / DESCRIPTION) as draft:
                 draft.write_text(json.dumps([self.description, self.columns, self.dtype]))
         events, done, blocks = span[1] - span[0], 0, iter(blocks)
-        with whole_or_nothing(self._path(span)) as draft, draft.open("wb", buffering=2**17) as file:
+        with atomic_write(self._path(span)) as draft, draft.open("wb", buffering=2**17) as file:
             while batch := list(islice(blocks, BLOCKS_OPEN_AT_ONCE)):
                 for column in range(len(self.columns)):
                     place = (column * events + done) * batch[0].itemsize

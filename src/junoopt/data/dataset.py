@@ -1,134 +1,119 @@
-"""From any source's rows to a Dataset that is fit to learn from."""
+"""Events as the learners and the metrics see them."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from junoopt.data.events import Collector, Piece
-from junoopt.data.recipe import Recipe, refusal
-from junoopt.data.splits import split
-from junoopt.runtime.expressions import columns_of
-from junoopt.samples import Dataset, Sample
-from junoopt.spec.data import FileData
-from junoopt.spec.study import Study
+from junoopt.runtime.expressions import Node
 
-FEWEST_EVENTS = {"train": 10, "validation": 2, "test": 2}
-FEWEST_STEPS = 256
-"""Fewer float32 values than this across a feature's range are coarser than the trees' bins."""
-CLASS_NAMES = ("background", "signal")
+ROLES = ("train", "validation", "test")
 
 
-def build_dataset(
-    collector: Collector,
-    pieces: Callable[[str], Iterator[Piece]],
-    hit_settings: dict[str, Any] | None = None,
-) -> Dataset:
-    """`pieces` gives the rows of a role: train, validation, test, signal or background."""
-    study, recipe = collector.study, collector.recipe
-    data = study.data
-    if isinstance(data, FileData):
-        roles = ["signal", "background"] if data.signal else ["train"]
-        events = collector.gather(chain.from_iterable(map(pieces, roles)))
-        samples = split(events, data, by_class=study.task == "classification")
-        del events
-        if data.test:
-            samples["test"] = collector.gather(pieces("test")).sample
-    else:
-        samples = {role: collector.gather(pieces(role)).sample for role in FEWEST_EVENTS}
+class Identity(NamedTuple):
+    """Where each event came from."""
 
-    _check_sizes(collector, samples)
-    _check_targets(study, samples)
-    refuse_copies_of_target(study, recipe, samples["train"])
-    _check_precision(collector, samples["train"])
-    for sample in samples.values() if data.balance else ():
-        half = sample.weight.sum() / 2
-        for members in (sample.target == 0, sample.target == 1):
-            sample.weight[members] *= half / sample.weight[members].sum()
-    kinds = {name: recipe.kinds[name] for name in columns_of(*recipe.inputs.values())}
-    return Dataset(
-        recipe.features,
-        recipe.inputs,
-        kinds,
-        **samples,
-        counts=dict(collector.counts),
-        hit_settings=hit_settings,
+    sample: np.ndarray
+    """int16 place in `Dataset.samples`."""
+    file: np.ndarray
+    """int32 place in `Dataset.files`."""
+    row: np.ndarray
+    """int64 place in that file, before any cut."""
+    group: np.ndarray
+    """uint64, the same for events that must stay on one side of every split.
+
+    It is a hash of the seed and the group's content: evenly spread, and blind to the rows' order.
+    """
+
+
+class InputFile(NamedTuple):
+    name: str
+    """As the study names it, without its tree; or what stands for a file, such as a simulation."""
+    tree: str | None
+    digest: str | None
+    """`io.fingerprint.content_digest` of the file, if it is one."""
+    rows: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Training, validation or test events."""
+
+    inputs: dict[str, np.ndarray]
+    """One float32 column for each of `Dataset.expressions`; NaN is missing."""
+    target: np.ndarray
+    """Finite float64; for classification, the place in `Dataset.classes`."""
+    weight: np.ndarray
+    """Finite float64, of either sign; ones if the study names no weight."""
+    identity: Identity | None = None
+    spectators: dict[str, np.ndarray] = field(default_factory=dict)
+    """Never learnt from. A bare column keeps its stored type, and an expression is float64."""
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, rows: np.ndarray | slice) -> "Sample":
+        return Sample(
+            {name: column[rows] for name, column in self.inputs.items()},
+            self.target[rows],
+            self.weight[rows],
+            self.identity and Identity(*(column[rows] for column in self.identity)),
+            {name: column[rows] for name, column in self.spectators.items()},
+        )
+
+    def group_numbers(self) -> np.ndarray:
+        """Each event's group, numbered from 0 in a random order that ignores the rows' own."""
+        if self.identity is None:
+            return np.random.default_rng(0).permutation(len(self))
+        return np.unique(self.identity.group, return_inverse=True)[1]
+
+
+def concatenate(samples: Sequence[Sample]) -> Sample:
+    def joined(tables: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+    known = [sample.identity for sample in samples if sample.identity]
+    return Sample(
+        joined([sample.inputs for sample in samples]),
+        np.concatenate([sample.target for sample in samples]),
+        np.concatenate([sample.weight for sample in samples]),
+        Identity(*map(np.concatenate, zip(*known, strict=True))) if known else None,
+        joined([sample.spectators for sample in samples]),
     )
 
 
-def refuse_copies_of_target(study: Study, recipe: Recipe, sample: Sample) -> None:
-    """A copy has the target's values or, for a label, one value for each class."""
-    if len(sample) < FEWEST_EVENTS["train"] or np.ptp(sample.target) == 0:
-        return
-    with np.errstate(over="ignore"):
-        target = sample.target.astype(np.float32)
-    ends = [target.argmin(), target.argmax()]
+@dataclass(frozen=True)
+class Dataset:
+    """All that a trial needs of the data."""
 
-    def is_copy(values: np.ndarray, rows: slice) -> bool:
-        if study.task == "regression":
-            return np.array_equal(values[rows], target[rows])
-        low, high = values[ends]
-        return low != high and np.array_equal(values[rows], np.where(target[rows], high, low))
+    features: list[str]
+    """The study's features in order, patterns expanded."""
+    expressions: dict[str, Node]
+    """Syntax trees over raw columns: the features, and `Study.extra_inputs`."""
+    column_kinds: dict[str, str]
+    """For each raw column in those trees: "number", "text" or "jagged"."""
+    train: Sample
+    validation: Sample
+    test: Sample
+    counts: dict[str, int] = field(default_factory=dict)
+    """What users should know of, such as {"events with no hits": 3}. No zeros."""
+    hit_settings: dict[str, Any] | None = None
+    """For features of hits, what a model needs to compute them: window, feature set, geometry."""
+    classes: list[str] = field(default_factory=list)
+    """None for regression. A signal and its background are ["background", "signal"]."""
+    samples: list[str] = field(default_factory=list)
+    files: list[InputFile] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Sentences for the user, such as which columns group the rows."""
+    integer_columns: dict[str, str] = field(default_factory=dict)
+    """The raw columns that were stored as integers, with NumPy's name of each type."""
+    computed_columns: dict[str, str] = field(default_factory=dict)
+    """The raw columns that a user's function made, with that function's name."""
 
-    for name, key in recipe.seen_by_model.items():
-        if all(is_copy(sample.inputs[name], slice(stop)) for stop in (100, None)):
-            cause = f"'{name}' is the target under another name, so a model cannot use it."
-            raise refusal(study, key, cause)
-
-
-def _check_sizes(collector: Collector, samples: dict[str, Sample]) -> None:
-    study, data = collector.study, collector.study.data
-    if any(len(samples[role]) < fewest for role, fewest in FEWEST_EVENTS.items()):
-        found = ", ".join(f"{len(samples[role]):,} {role}" for role in FEWEST_EVENTS)
-        needed = ", ".join(map(str, FEWEST_EVENTS.values()))
-        lost = [
-            f" {n:,} {what}." for what, n in collector.counts.items() if what.startswith("rows")
-        ]
-        cause = f"too few events: {found}, where at least {needed} are needed.{''.join(lost)}"
-        raise refusal(study, "data", cause)
-    if isinstance(data, FileData) and (data.train_events or 0) > len(samples["train"]):
-        raise refusal(
-            study,
-            "data.train_events",
-            f"asks for {data.train_events:,}, but only {len(samples['train']):,} events "
-            "are left after the cuts and the split.",
+    @property
+    def nbytes(self) -> int:
+        samples = [getattr(self, role) for role in ROLES]
+        return sum(
+            len(each) * (4 * len(each.inputs) + 8 * len(each.spectators) + 38) for each in samples
         )
-
-
-def _check_targets(study: Study, samples: dict[str, Sample]) -> None:
-    key = "data" if getattr(study.data, "signal", None) else "data.target"
-    if study.task == "regression":
-        if np.ptp(target := samples["train"].target) == 0:
-            cause = f"is {target[0]:g} for every training event, so there is nothing to learn."
-            raise refusal(study, key, cause)
-    else:
-        for label, name in enumerate(CLASS_NAMES):
-            lacking = [role for role in FEWEST_EVENTS if label not in samples[role].target]
-            if len(lacking) == len(samples):
-                raise refusal(study, key, f"there is only one class: no event is {name}.")
-            if lacking:
-                cause = f"too few {name} events: the {lacking[0]} events have only one class."
-                raise refusal(study, key, cause)
-    for role, sample in samples.items():
-        totals = {"events": sample.weight.sum()}
-        if study.task == "classification":
-            sums = np.bincount(sample.target.astype(np.int8), sample.weight)
-            totals = {f"{name} events": sums[label] for label, name in enumerate(CLASS_NAMES)}
-        for which, total in totals.items():
-            if not 0 < total < np.inf:
-                cause = f"the {role} {which} weigh {total:g} in all, but that must be positive."
-                raise refusal(study, "data.weight", cause)
-
-
-def _check_precision(collector: Collector, train: Sample) -> None:
-    for name, key in collector.recipe.seen_by_model.items():
-        if name in collector.rounded and not np.isnan(values := train.inputs[name]).all():
-            low, high = np.nanmin(values), np.nanmax(values)
-            if high - low < FEWEST_STEPS * np.spacing(max(-low, high)):
-                raise refusal(
-                    collector.study,
-                    key,
-                    f"the values of '{name}' differ only in their last digits, and trees see 7. "
-                    f"Leave it out if it is an id or a time stamp, or use {name} - {low:.0f}.",
-                )

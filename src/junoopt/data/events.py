@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from junoopt.data.dataset import Sample
 from junoopt.data.recipe import Recipe, refusal
 from junoopt.runtime.columns import length
 from junoopt.runtime.expressions import Column, Node, evaluate, evaluate_input, walk
-from junoopt.samples import Sample
 from junoopt.spec.study import Study
 
 EXACT_IN_FLOAT32 = 2**24

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from junoopt.data.syntax import expand_features, parse
 from junoopt.errors import InputError
+from junoopt.expressions.parsing import expand_features, parse
 from junoopt.runtime.expressions import Node, columns_of
 from junoopt.spec.data import JunoData
 from junoopt.spec.study import Study

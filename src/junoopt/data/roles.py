@@ -6,8 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from junoopt.data.recipe import blaming, refusal
-from junoopt.files.errors import reading
-from junoopt.files.paths import Location, expand
+from junoopt.io.errors import reading
+from junoopt.io.paths import Location, expand
 from junoopt.spec.study import Study
 
 ROLES = ("train", "test", "signal", "background")

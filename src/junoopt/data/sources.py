@@ -7,22 +7,21 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
-from junoopt.data.dataset import build_dataset
+from junoopt.data.building import build_dataset
+from junoopt.data.dataset import Dataset
 from junoopt.data.events import Collector, Piece
 from junoopt.data.recipe import Recipe, make_recipe
 from junoopt.data.roles import files_by_role, refuse_shared_files
-from junoopt.data.tables import TableSource
-from junoopt.files.table import CHUNK_ROWS
-from junoopt.files.tasks import Progress, TaskRunner, in_turn
-from junoopt.samples import Dataset
+from junoopt.data.table_source import TableSource
+from junoopt.io.parallel import OrderedMap, Progress, in_turn
+from junoopt.io.table import CHUNK_ROWS
 from junoopt.spec.data import TableData
 from junoopt.spec.study import Study
 
 if TYPE_CHECKING:
     from junoopt.data.cache import Cache
 
-PACKAGE = Path(__file__).parents[1]
-EVENT_CODE = ("recipe", "events", "splits", "dataset", "syntax", "grammar")
+VERSION = "1"
 
 
 class Overview(NamedTuple):
@@ -40,22 +39,7 @@ def input_files(study: Study) -> list[Path]:
 
 
 def code_version(study: Study) -> str:
-    """A hash of the code that makes the study's Dataset."""
-    modules = [
-        *(f"data/{name}" for name in EVENT_CODE),
-        "runtime/columns",
-        "runtime/expressions",
-        "runtime/operations",
-    ]
-    digest = hashlib.sha256()
-    if isinstance(study.data, TableData):
-        readers = sorted(PACKAGE.glob("files/*.py"))
-        modules += ["data/tables", *(f"files/{file.stem}" for file in readers)]
-    else:
-        digest.update(_juno().code_version(study).encode())
-    for module in modules:
-        digest.update((PACKAGE / f"{module}.py").read_bytes())
-    return digest.hexdigest()[:32]
+    return VERSION
 
 
 def dataset_key(study: Study) -> str:
@@ -77,18 +61,18 @@ def inspect(study: Study) -> Overview:
 
 
 def prepare(
-    studies: list[Study], cache: "Cache", run_tasks: TaskRunner, progress: Progress
+    studies: list[Study], cache: "Cache", ordered_map: OrderedMap, progress: Progress
 ) -> None:
     """Put the features of all these studies in the cache. Tables need nothing."""
     if with_hits := [study for study in studies if not isinstance(study.data, TableData)]:
-        _juno().prepare(with_hits, cache, run_tasks, progress)
+        _juno().prepare(with_hits, cache, ordered_map, progress)
 
 
-def load_dataset(study: Study, cache: "Cache", run_tasks: TaskRunner = in_turn) -> Dataset:
+def load_dataset(study: Study, cache: "Cache", ordered_map: OrderedMap = in_turn) -> Dataset:
     """The study's events, cut and split. JUNO data must have been prepared."""
     refuse_shared_files(study)
     if isinstance(study.data, TableData):
-        return TableSource(study, run_tasks).load()
+        return TableSource(study, ordered_map).load()
     recipe, tables = _juno_recipe(study), _juno().load(study, cache)
     marker = "AccumCharge" if "AccumCharge" in _juno().feature_names(study) else "nHits"
 
@@ -111,6 +95,6 @@ def _juno_recipe(study: Study) -> Recipe:
 
 
 def _juno() -> ModuleType:
-    from junoopt.data import juno_tables
+    from junoopt.juno.sources import juno_tables
 
     return juno_tables

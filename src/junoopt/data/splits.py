@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from junoopt.data.dataset import Sample
 from junoopt.data.events import Events
-from junoopt.samples import Sample
 from junoopt.spec.data import FileData
 
 

@@ -10,8 +10,18 @@ import numpy as np
 from numba import int32, njit, uint32
 
 # Numba's cache watches only a kernel's own file, yet it freezes what the kernel imports.
-_IMPORTED = ("constants", "directions", "feature_names", "kernels", "optics", "stopping", "streams")
-_VERSION = crc32(b"".join(Path(__file__).with_stem(name).read_bytes() for name in _IMPORTED))
+_IMPORTED = (
+    "constants",
+    "features/names",
+    "kernels",
+    "simulation/directions",
+    "simulation/optics",
+    "simulation/stopping",
+    "simulation/streams",
+)
+_VERSION = crc32(
+    b"".join((Path(__file__).parent / f"{name}.py").read_bytes() for name in _IMPORTED)
+)
 # Kernels allocate nothing, so they can do without Numba's atomic counting of references.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 

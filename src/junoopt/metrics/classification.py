@@ -13,10 +13,10 @@ from math import nan
 
 import numpy as np
 
+from junoopt.data.dataset import Sample
 from junoopt.metrics.overtraining import CLASSES, ks_probability, score_histograms, split_classes
 from junoopt.metrics.roc import FEWEST_BACKGROUND_EVENTS, Roc, SortedScores
 from junoopt.records import Assessment
-from junoopt.samples import Sample
 from junoopt.spec import Study, Yields
 
 BACKGROUNDS = {"efficiency_0.01": 0.01, "efficiency_0.1": 0.1, "efficiency_0.3": 0.3}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from junoopt.samples import Sample
+from junoopt.data.dataset import Sample
 
 CLASSES = {"signal": 1, "background": 0}
 HISTOGRAM_BINS = 40

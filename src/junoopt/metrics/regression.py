@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from junoopt.data.dataset import Sample
 from junoopt.juno.constants import REPORTED_ENERGIES
 from junoopt.metrics import regression_curves
 from junoopt.metrics.energies import EnergyGroups
 from junoopt.metrics.gaussian import Gaussians
 from junoopt.metrics.resolution import FEWEST_POINTS, ResolutionCurve, fit_resolution
 from junoopt.records import Assessment
-from junoopt.samples import Sample
 from junoopt.spec import JunoData, Study, Yields
 
 Scorer = Callable[[np.ndarray], float]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.files.atomic import whole_or_nothing
+from junoopt.io.atomic import atomic_write
 from junoopt.juno.hitfiles.reader import HitFile
 from junoopt.juno.hits import Hits
 from junoopt.report import canvas
@@ -45,7 +45,7 @@ def write_display(
         title += f"; true radius {truth['true_r']:.2f} m"
         vertex = np.array([truth.get(f"true_{axis}", np.nan) for axis in "xyz"])
     shown = file.geometry.positions[pmts], charge, time, vertex
-    with whole_or_nothing(output) as draft:
+    with atomic_write(output) as draft:
         draw = partial(event_display, title, *shown, window_ns, percentiles, _shells(file))
         draft.write_bytes(canvas.Drawing("event", title, draw).render([kind], DPI)[kind])
 

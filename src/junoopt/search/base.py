@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any
 
-from junoopt.records import Trial
+from junoopt.records import TrialRecord
 
 
 @dataclass
@@ -16,7 +16,7 @@ class Proposal:
     params: dict[str, Any] = field(default_factory=dict)
     features: list[str] = field(default_factory=list)
     """Empty for all of the study's features."""
-    bar: float | None = None
+    pruning_threshold: float | None = None
     """The validation loss that it has to be able to reach."""
 
 
@@ -40,7 +40,7 @@ class Searcher(ABC):
         """None if there is nothing to do until a result comes in, or ever."""
 
     @abstractmethod
-    def tell(self, trial: Trial) -> None: ...
+    def tell(self, trial: TrialRecord) -> None: ...
 
     def tell_screened(self, selected: list[str], candidates: list[str]) -> None:
         raise NotImplementedError

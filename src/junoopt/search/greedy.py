@@ -3,7 +3,7 @@
 import json
 from collections import deque
 
-from junoopt.records import Trial
+from junoopt.records import TrialRecord
 from junoopt.search.base import Proposal, Screening, Searcher
 
 REFITS = 4
@@ -18,16 +18,16 @@ class GreedySearch(Searcher):
         objective: str,
         epsilon: float,
         screen: bool,
-        earlier: list[Trial],
+        earlier: list[TrialRecord],
     ) -> None:
         """`first` is the `relative_to` column, which the model uses whatever is selected."""
         self._features, self._first = features, first
         self._objective, self._epsilon, self._screen = objective, epsilon, screen
-        self.reference: Trial | None = None
+        self.reference: TrialRecord | None = None
         """The trial with all features."""
-        self.steps: list[Trial] = []
+        self.steps: list[TrialRecord] = []
         self.is_finished = False
-        self._refits: dict[tuple[str, ...], dict[str, Trial]] = {}
+        self._refits: dict[tuple[str, ...], dict[str, TrialRecord]] = {}
         self._queue: deque[Proposal | Screening] = deque()
         self._queued_step = -1
         for trial in earlier:
@@ -47,7 +47,7 @@ class GreedySearch(Searcher):
     def ask(self) -> Proposal | Screening | None:
         return self._queue.popleft() if self._queue else None
 
-    def tell(self, trial: Trial) -> None:
+    def tell(self, trial: TrialRecord) -> None:
         self._note(trial)
         self._advance()
 
@@ -59,7 +59,7 @@ class GreedySearch(Searcher):
                 run_name = f"step {len(features)}: +{name}"
                 self._queue.append(Proposal(json.dumps(features), run_name, features=features))
 
-    def _note(self, trial: Trial) -> None:
+    def _note(self, trial: TrialRecord) -> None:
         if trial.key == ALL_FEATURES:
             self.reference = trial
         else:

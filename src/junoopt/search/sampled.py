@@ -10,7 +10,7 @@ import numpy as np
 import optuna
 from optuna.trial import TrialState
 
-from junoopt.records import Trial
+from junoopt.records import TrialRecord
 from junoopt.search.base import Proposal, Searcher
 from junoopt.search.space import as_text, distribution, from_optuna, to_optuna
 from junoopt.spec.plan import Plan, label
@@ -22,13 +22,13 @@ CURVE_SHIFTERS = {"model.scale_pos_weight", "model.objective"}
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
 
 
-def bar_margin(objective: str) -> float:
+def threshold_margin(objective: str) -> float:
     """A curve this near the best's may yet cross it by chance, or win by another objective."""
     return 1.001 if objective in CURVE_OBJECTIVES else 1.02
 
 
 class OptunaSearch(Searcher):
-    def __init__(self, plan: Plan, earlier: list[Trial]) -> None:
+    def __init__(self, plan: Plan, earlier: list[TrialRecord]) -> None:
         self.plan = plan
         self._distributions = {path: distribution(item) for path, item in plan.dimensions.items()}
         self._study = optuna.create_study(direction="minimize")
@@ -36,7 +36,7 @@ class OptunaSearch(Searcher):
         for trial in earlier:
             self.tell(trial)
 
-    def tell(self, trial: Trial) -> None:
+    def tell(self, trial: TrialRecord) -> None:
         state = _STATES.get(trial.state, TrialState.FAIL)
         cost = trial.cost(self.plan.study.objective)[1] if trial.state in _STATES else None
         asked = self._running.pop(trial.key, None) or self._ask_optuna(trial.params)
@@ -46,7 +46,7 @@ class OptunaSearch(Searcher):
         self._note(trial)
 
     @abstractmethod
-    def _note(self, trial: Trial) -> None: ...
+    def _note(self, trial: TrialRecord) -> None: ...
 
     def _propose(self, key: str, fixed: dict[str, Any] | None = None) -> Proposal:
         asked = self._running[key] = self._ask_optuna(fixed)
@@ -64,7 +64,7 @@ class GridSearch(OptunaSearch):
 
     learns_from_results = False
 
-    def __init__(self, plan: Plan, earlier: list[Trial]) -> None:
+    def __init__(self, plan: Plan, earlier: list[TrialRecord]) -> None:
         super().__init__(plan, earlier)
         done = {trial.key for trial in earlier}
         self._points = deque(point for point in plan.grid() if as_text(point) not in done)
@@ -77,14 +77,14 @@ class GridSearch(OptunaSearch):
         point = self._points.popleft() if self._points else None
         return None if point is None else self._propose(as_text(point), point)
 
-    def _note(self, trial: Trial) -> None:
+    def _note(self, trial: TrialRecord) -> None:
         pass
 
 
 class SampledSearch(OptunaSearch):
     """Random or TPE. A trial's key is its place in the search, and with the seed fixes its draw."""
 
-    def __init__(self, plan: Plan, earlier: list[Trial]) -> None:
+    def __init__(self, plan: Plan, earlier: list[TrialRecord]) -> None:
         self._is_random = plan.search.method == "random"
         self.learns_from_results = not self._is_random
         self._ended: dict[int, tuple[tuple[int, float], float] | None] = {}
@@ -114,10 +114,12 @@ class SampledSearch(OptunaSearch):
         self._study.sampler = sampler(seed=seed)
         proposal = self._propose(str(place))
         best = min(filter(None, map(self._ended.get, rivals)), default=None)
-        proposal.bar = best[1] * bar_margin(self.plan.study.objective) if best else None
+        proposal.pruning_threshold = (
+            best[1] * threshold_margin(self.plan.study.objective) if best else None
+        )
         return proposal
 
-    def tell(self, trial: Trial) -> None:
+    def tell(self, trial: TrialRecord) -> None:
         if trial.key in self._running:
             # The clock starts with the first result, so that making the data doesn't use it up.
             self._started = self._started or time.monotonic() - trial.seconds
@@ -137,7 +139,7 @@ class SampledSearch(OptunaSearch):
             return range(place // 2 if place >= UNPRUNED_TRIALS else 0)
         return list(self._ended)
 
-    def _note(self, trial: Trial) -> None:
+    def _note(self, trial: TrialRecord) -> None:
         self._ended[int(trial.key)] = None
         if trial.state == "complete" and trial.lowest_loss is not None:
             self._ended[int(trial.key)] = trial.cost(self.plan.study.objective), trial.lowest_loss

@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from junoopt.errors import InputError
-from junoopt.files.atomic import refuse_overwriting, whole_or_nothing
+from junoopt.io.atomic import atomic_write, refuse_overwriting
 from junoopt.runtime.predictor import Predictor
 from junoopt.serving.loading import open_predictor
 
@@ -12,7 +12,7 @@ WRITERS = {
     "xgboost": ("export.native", "write_xgboost"),
     "onnx": ("export.onnx_graph", "write_onnx"),
     "cpp": ("export.cpp", "write_cpp"),
-    "dtree": ("dtree", "write_dtree"),
+    "dtree": ("export.dtree", "write_dtree"),
 }
 
 
@@ -28,7 +28,7 @@ def export_model(
     if not isinstance(predictor, Predictor):
         raise InputError(f"{model}: ONNX cannot be converted. Export from the study's name.")
     module, function = WRITERS[file_format]
-    write = getattr(import_module(f"junoopt.models.{module}"), function)
-    with whole_or_nothing(output) as draft:
+    write = getattr(import_module(f"junoopt.{module}"), function)
+    with atomic_write(output) as draft:
         write(predictor, draft)
     return predictor.columns

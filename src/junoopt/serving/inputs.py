@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from junoopt.data.hit_settings import HitSettings
 from junoopt.errors import InputError
-from junoopt.files.paths import Location, expand
-from junoopt.files.tasks import Progress, in_threads
+from junoopt.io.parallel import Progress, in_threads
+from junoopt.io.paths import Location, expand
+from junoopt.juno.hit_settings import HitSettings
 
 Files = str | Path | Sequence[str | Path]
 """A path, a glob or a list. `file.root:tree` picks a tree."""
@@ -25,7 +25,7 @@ def holds_hits(location: Location, settings: dict[str, Any] | None) -> bool:
     """Whether this is a hit file, and the model one that can use it."""
     if settings is None:
         return False
-    from junoopt.data import hit_features
+    from junoopt.juno import hit_features
 
     return hit_features.holds_hits(location, HitSettings.from_json(settings))
 
@@ -41,7 +41,7 @@ def hit_chunks(
     """The features of each event, computed as in training."""
     if settings is None:
         raise InputError(f"{locations[0]}: the model was trained on a table, so it takes no hits.")
-    from junoopt.data.hit_features import feature_chunks
+    from junoopt.juno.hit_features import feature_chunks
     from junoopt.spec.layout import parse_layout
 
     keys = parse_layout([f"{key}={value}" for key, value in (layout or {}).items()])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.files.errors import reading
+from junoopt.io.errors import reading
 from junoopt.runtime import MANIFEST
 from junoopt.runtime.columns import ModelError, read_columns
 from junoopt.runtime.predictor import Predictor
@@ -55,7 +55,7 @@ def open_predictor(model: str | Path, workspace: str | Path | None) -> Predictor
     if path.is_file():
         return _open_export(path)
     if any((path / name).is_file() for name in DTREE_FILES):
-        from junoopt.models.dtree import read_dtree
+        from junoopt.export.dtree import read_dtree
 
         return read_dtree(path)
     if not (path / MANIFEST).is_file():
@@ -72,7 +72,7 @@ def _open_export(path: Path) -> Predictor | OnnxPredictor:
     with reading(path), explaining(path), path.open("rb") as file:
         start = file.read(2)
         if start.startswith(b"{"):
-            from junoopt.models.export.native import read_xgboost
+            from junoopt.export.native import read_xgboost
 
             return read_xgboost(path)
         if start.startswith(b"\x08"):  # ONNX opens with its version, protobuf's field 1

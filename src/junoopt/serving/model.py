@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from junoopt.files.resources import usable_cores
+from junoopt.machine import usable_cores
 from junoopt.runtime.predictor import Predictor
 from junoopt.serving.inputs import Files, hit_chunks, locate
 from junoopt.serving.loading import OnnxPredictor, explaining, open_predictor

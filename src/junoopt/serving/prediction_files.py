@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from junoopt.errors import InputError, did_you_mean
-from junoopt.files.atomic import refuse_overwriting
-from junoopt.files.columns import jagged
-from junoopt.files.paths import Location
-from junoopt.files.table import Chunk
-from junoopt.files.tables import Table, open_table
-from junoopt.files.tasks import Progress, in_threads
-from junoopt.files.writers import write_table
+from junoopt.io.atomic import refuse_overwriting
+from junoopt.io.columns import jagged
+from junoopt.io.formats import Table, open_table
+from junoopt.io.parallel import Progress, in_threads
+from junoopt.io.paths import Location
+from junoopt.io.table import Chunk
+from junoopt.io.writers import write_table
 from junoopt.runtime.columns import KIND_WORDS, ModelError, match_columns
 from junoopt.runtime.expressions import Column, matching_names
 from junoopt.serving.inputs import Files, hit_chunks, holds_hits, locate

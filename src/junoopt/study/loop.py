@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from junoopt.cluster import worker
-from junoopt.cluster.pool import Capacity, Pool, Task, WorkerLost
 from junoopt.errors import InputError, StudyError
+from junoopt.execution import worker
+from junoopt.execution.pool import Call, Capacity, Pool, WorkerLost
 from junoopt.progress import progress_bar, say
-from junoopt.records import Outcome, Round, Trial
+from junoopt.records import Outcome, Round, TrialRecord
 from junoopt.search.base import Proposal, Screening, Searcher
 from junoopt.search.sampled import GridSearch, SampledSearch
 from junoopt.spec import Study
 from junoopt.spec.plan import Plan, label
+from junoopt.study.datasets import Tables
 from junoopt.study.summary import greedy_search, of_condition
-from junoopt.study.tables import Tables
 
 VALUES_FOR_A_THREAD = 30_000_000
 """Past this size a trial gains as much from a second thread as a second trial would, in half the
@@ -39,7 +39,7 @@ class Loop:
         self,
         plan: Plan,
         round_: Round,
-        earlier: list[Trial],
+        earlier: list[TrialRecord],
         pool: Pool,
         tables: Tables,
         record: Callable[[Outcome], None],
@@ -53,7 +53,7 @@ class Loop:
         used = {trial.number for trial in done}
         self._numbers = (number for number in count() if number not in used)
         self._ended = len(done)
-        self._running: dict[Task, tuple[Lane, Trial | Screening]] = {}
+        self._running: dict[Call, tuple[Lane, TrialRecord | Screening]] = {}
 
     def run(self) -> None:
         if not self._unasked():
@@ -86,7 +86,7 @@ class Loop:
                 self._send(lane, work, capacity)
 
     def _send(self, lane: Lane, work: Proposal | Screening, capacity: Capacity) -> None:
-        sent: Trial | Screening
+        sent: TrialRecord | Screening
         call: tuple[Any, ...]
         if isinstance(work, Screening):
             study, sent = self._plan.trial(lane.values), work
@@ -95,13 +95,15 @@ class Loop:
         else:
             params = lane.values | work.params
             name = " ".join(filter(None, [label(lane.values), work.name])) or self._plan.study.name
-            sent = Trial(next(self._numbers), work.key, name, lane.values, params, work.features)
+            sent = TrialRecord(
+                next(self._numbers), work.key, name, lane.values, params, work.features
+            )
             try:
                 study = self._plan.trial(params, "search")
             except InputError as error:  # each value is good, but not this combination
                 self._end(lane, _failed(sent, error))
                 return
-            call = ("run_trial", study, sent, work.bar)
+            call = ("run_trial", study, sent, work.pruning_threshold)
             side_by_side = len(self._running) + 1 + self._unasked()
         table = self._tables.shared(study)
         threads = max(capacity.cores // side_by_side, table.training_values // VALUES_FOR_A_THREAD)
@@ -120,7 +122,7 @@ class Loop:
         )
         self._running[task] = lane, sent
 
-    def _collect(self, task: Task) -> None:
+    def _collect(self, task: Call) -> None:
         lane, sent = self._running.pop(task)
         if isinstance(sent, Screening):
             lane.searcher.tell_screened(sent.selected, self._pool.result(task))
@@ -142,7 +144,9 @@ class Loop:
         self._record(outcome)
 
 
-def _searcher(plan: Plan, round_: Round, condition: dict[str, Any], done: list[Trial]) -> Searcher:
+def _searcher(
+    plan: Plan, round_: Round, condition: dict[str, Any], done: list[TrialRecord]
+) -> Searcher:
     own = of_condition(done, condition["values"])
     if plan.search.method == "greedy":
         return greedy_search(round_, condition, own)
@@ -156,7 +160,7 @@ def _gpus(study: Study, capacity: Capacity) -> int:
     return int(needs_one)
 
 
-def _failed(trial: Trial, error: Exception) -> Outcome:
+def _failed(trial: TrialRecord, error: Exception) -> Outcome:
     is_plain = isinstance(error, InputError | StudyError)
     cause = str(error) if is_plain else traceback.format_exception_only(error)[0]
     trial.error = cause.partition("Stack trace:")[0].strip()

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from junoopt.records import Outcome, Round
-from junoopt.search.ledger import Ledger
+from junoopt.search.storage import TrialStorage
 from junoopt.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -30,12 +30,12 @@ class Recorder(ThreadPoolExecutor):
             self._tracker = Tracker(self._workspace)
         return self._tracker
 
-    def record(self, ledger: Ledger, round_: Round, outcome: Outcome) -> None:
+    def record(self, trial_storage: TrialStorage, round_: Round, outcome: Outcome) -> None:
         tracker, trial = self.connect(), outcome.trial
 
         def write() -> None:
             trial.run_id = tracker.log_trial(round_, outcome)
-            ledger.add(round_, trial)  # from here on the trial is done
+            trial_storage.add(round_, trial)  # from here on the trial is done
             tracker.end_trial(trial)
 
         self._pending.append(self.submit(write))

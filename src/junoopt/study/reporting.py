@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from junoopt.errors import InputError
-from junoopt.files.atomic import whole_or_nothing
+from junoopt.io.atomic import atomic_write
 
 if TYPE_CHECKING:
     from junoopt.report.canvas import Drawing
@@ -62,7 +62,7 @@ def write_report(
     chosen = summary["best"] if trial is None else _trial_numbered(summary, trial)
     stem = summary["study"] + ("" if trial is None else f"-trial-{trial}")
     page = page or Path(f"{stem}.html")
-    with whole_or_nothing(page) as draft:
+    with atomic_write(page) as draft:
         read_details = details_reader(stored.workspace)
         details = chosen and read_details(chosen["run_id"])
         summary, bests = _study_inputs(summary, read_details)
@@ -118,6 +118,6 @@ def _write(drawings: list["Drawing"], folder: Path, stem: str) -> list[Path]:
     for drawing in drawings:
         for kind, content in drawing.render(["png", "pdf"], PAPER_DPI).items():
             files.append(folder / f"{stem}-{drawing.name}.{kind}")
-            with whole_or_nothing(files[-1]) as draft:
+            with atomic_write(files[-1]) as draft:
                 draft.write_bytes(content)
     return files

@@ -6,23 +6,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from junoopt.cluster.pool import Pool
-from junoopt.cluster.signals import interrupting_on_sigterm
 from junoopt.data import sources
 from junoopt.data.cache import Cache
 from junoopt.errors import InputError
+from junoopt.execution.pool import Pool
+from junoopt.execution.signals import interrupting_on_sigterm
 from junoopt.progress import progress_bar, say
 from junoopt.records import Round
 from junoopt.spec import TableData
 from junoopt.spec.plan import Plan
 from junoopt.study import rounds
 from junoopt.study.checking import Inspector
+from junoopt.study.datasets import Tables
 from junoopt.study.loop import Loop
-from junoopt.study.opening import open_round
 from junoopt.study.plans import load_plan, load_plans
 from junoopt.study.recorder import Recorder
+from junoopt.study.round_start import open_round
 from junoopt.study.stored import Stored
-from junoopt.study.tables import Tables
 from junoopt.tracking import database
 
 WORKERS_MODULES = ["junoopt.trial.training", "junoopt.report.catalogue"]
@@ -113,12 +113,12 @@ class Session(ExitStack):
         self._tables.load_early(variants[0])
 
     def _run_round(self, plan: Plan, round_: Round) -> dict[str, Any]:
-        from junoopt.study.finishing import finish  # with MLflow, which is loaded by now
+        from junoopt.study.registration import finish  # with MLflow, which is loaded by now
 
-        tracker, ledger = self._recorder.connect(), self._stored.ledger
+        tracker, trial_storage = self._recorder.connect(), self._stored.trial_storage
         try:
-            record = partial(self._recorder.record, ledger, round_)
-            Loop(plan, round_, ledger.trials(round_), self._pool, self._tables, record).run()
+            record = partial(self._recorder.record, trial_storage, round_)
+            Loop(plan, round_, trial_storage.trials(round_), self._pool, self._tables, record).run()
             self._recorder.flush()
             summary = finish(tracker, self._stored, self._pool, round_)
         except BaseException as error:
@@ -127,5 +127,5 @@ class Session(ExitStack):
                 status = "FAILED" if isinstance(error, Exception) else "KILLED"
                 tracker.set_status(round_.run_id, status)
             raise
-        ledger.save(round_)  # only now is the round finished, its run's status included
+        trial_storage.save(round_)  # only now is the round finished, its run's status included
         return summary

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from junoopt.errors import InputError, did_you_mean, without_password
-from junoopt.records import Round, Trial
-from junoopt.search import ledger
+from junoopt.records import Round, TrialRecord
+from junoopt.search import storage
 from junoopt.spec.settings import Settings, with_values
 from junoopt.study.summary import summarise
 from junoopt.tracking import database
@@ -20,12 +20,12 @@ class Stored:
             database.follow_move(self.workspace)
 
     @cached_property
-    def ledger(self) -> ledger.Ledger:
-        return ledger.Ledger(self.workspace)
+    def trial_storage(self) -> storage.TrialStorage:
+        return storage.TrialStorage(self.workspace)
 
     def rounds(self) -> dict[str, Round]:
         """Each study's latest."""
-        return self.ledger.latest_rounds() if ledger.exists(self.workspace) else {}
+        return self.trial_storage.latest_rounds() if storage.exists(self.workspace) else {}
 
     def round(self, name: str) -> Round:
         rounds = self.rounds()
@@ -35,9 +35,11 @@ class Stored:
         hint = did_you_mean(name, rounds) or f" It has: {', '.join(rounds) or 'none'}."
         raise InputError(f"The workspace {self.workspace.folder} has no study {name}.{hint}")
 
-    def summary(self, round_: Round, trials: list[Trial] | None = None) -> dict[str, Any]:
+    def summary(self, round_: Round, trials: list[TrialRecord] | None = None) -> dict[str, Any]:
         uri = round_.tracking_uri or database.own_uri(self.workspace)
-        summary = summarise(round_, trials or self.ledger.trials(round_), without_password(uri))
+        summary = summarise(
+            round_, trials or self.trial_storage.trials(round_), without_password(uri)
+        )
         return summary | {"state": self.state(round_)}
 
     def state(self, round_: Round) -> str:

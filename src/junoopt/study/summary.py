@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from junoopt.records import Round, Trial
+from junoopt.records import Round, TrialRecord
 from junoopt.search.greedy import GreedySearch
 
 TIE_ERRORS = 2
@@ -13,7 +13,7 @@ _SHOWN = (
 )
 
 
-def summarise(round_: Round, trials: list[Trial], tracking_uri: str) -> dict[str, Any]:
+def summarise(round_: Round, trials: list[TrialRecord], tracking_uri: str) -> dict[str, Any]:
     shown, conditions = {}, []
     for condition in round_.conditions:
         own = of_condition(trials, condition["values"])
@@ -68,11 +68,13 @@ def conditions_of(summary: dict[str, Any]) -> list[dict[str, Any]]:
     return summary.get("conditions") or [lone]
 
 
-def of_condition(trials: list[Trial], values: dict[str, Any]) -> list[Trial]:
+def of_condition(trials: list[TrialRecord], values: dict[str, Any]) -> list[TrialRecord]:
     return [trial for trial in trials if trial.condition == values]
 
 
-def greedy_search(round_: Round, condition: dict[str, Any], trials: list[Trial]) -> GreedySearch:
+def greedy_search(
+    round_: Round, condition: dict[str, Any], trials: list[TrialRecord]
+) -> GreedySearch:
     search = round_.identity["search"]
     features, first = condition["features"], condition["relative_to"]
     return GreedySearch(
@@ -80,17 +82,17 @@ def greedy_search(round_: Round, condition: dict[str, Any], trials: list[Trial])
     )
 
 
-def _best(trials: list[Trial], objective: str) -> Trial | None:
+def _best(trials: list[TrialRecord], objective: str) -> TrialRecord | None:
     complete = (trial for trial in trials if trial.state == "complete")
     return min(complete, key=lambda trial: trial.cost(objective), default=None)
 
 
-def _step(trial: Trial, round_: Round) -> dict[str, Any]:
+def _step(trial: TrialRecord, round_: Round) -> dict[str, Any]:
     score = trial.validation[round_.objective]
     return {"feature": trial.features[-1], "score": score, "trial": trial.number}
 
 
-def _distance(trial: Trial, best: Trial | None, objective: str) -> dict[str, Any]:
+def _distance(trial: TrialRecord, best: TrialRecord | None, objective: str) -> dict[str, Any]:
     """How much worse than the best. Both saw the same resamples, so shared luck cancels."""
     if best is None or trial.state != "complete" or trial.unscored != best.unscored:
         return {"distance": None, "distance_error": None, "ties": None}

@@ -14,7 +14,7 @@ from requests import HTTPError, RequestException
 from sqlalchemy import Engine, event
 
 from junoopt.errors import StudyError, without_password
-from junoopt.files.atomic import whole_or_nothing
+from junoopt.io.atomic import atomic_write
 from junoopt.progress import say
 from junoopt.tracking import database
 from junoopt.workspace import Workspace
@@ -54,7 +54,7 @@ def fault(uri: str, error: BaseException) -> StudyError:
     return StudyError(without_password(f"MLflow at {uri}: {cause}"))
 
 
-def patiently(uri: str, work: Callable[[], T]) -> T:
+def retry(uri: str, work: Callable[[], T]) -> T:
     """Repeat the work while the server is away. It must be safe to repeat."""
     deadline = None
     while True:
@@ -98,7 +98,7 @@ def _create_database(workspace: Workspace) -> None:
     workspace.create()
     with workspace.lock("tracking-database"):
         if not workspace.tracking_database.exists():
-            with whole_or_nothing(workspace.tracking_database) as draft:
+            with atomic_write(workspace.tracking_database) as draft:
                 _write_schema(draft)
 
 

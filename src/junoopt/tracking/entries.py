@@ -8,7 +8,7 @@ from math import isfinite
 from typing import Any, NamedTuple
 
 from junoopt.errors import without_password
-from junoopt.records import Trial
+from junoopt.records import TrialRecord
 
 LONGEST_PARAM = 6000
 CURVES = ("resolution", "resolution_error", "bias", "bias_error")
@@ -69,7 +69,7 @@ def scores(trial: Mapping[str, Any]) -> dict[str, float | None]:
     return {f"{role}_{key}": value for role in roles for key, value in trial[role].items()}
 
 
-def trial_metrics(trial: Trial) -> list[Point]:
+def trial_metrics(trial: TrialRecord) -> list[Point]:
     metrics = as_metrics(scores(vars(trial)) | {"seconds": trial.seconds}, 0)
     steps = [round(point["energy"] * 1000) for point in trial.per_energy]
     if len(set(steps)) < len(steps) or max(map(abs, steps), default=0) >= 2**53:

@@ -8,7 +8,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from junoopt.errors import InputError, did_you_mean
-from junoopt.files.atomic import whole_or_nothing
+from junoopt.io.atomic import atomic_write
 from junoopt.tracking import database
 from junoopt.tracking.client import connect, fault
 from junoopt.tracking.entries import as_literal_markdown
@@ -75,7 +75,7 @@ def _download(source: str, workspace: Workspace) -> Path:
     uri = database.tracking_uri(workspace)
     with workspace.lock("downloads"):
         if not folder.exists():
-            with whole_or_nothing(folder) as draft:
+            with atomic_write(folder) as draft:
                 draft.mkdir()
                 try:
                     repository = get_artifact_repository(source, tracking_uri=uri)

@@ -11,9 +11,9 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
 
-from junoopt.records import Outcome, Round, Trial
+from junoopt.records import Outcome, Round, TrialRecord
 from junoopt.tracking import database, ui
-from junoopt.tracking.client import connect, patiently
+from junoopt.tracking.client import connect, retry
 from junoopt.tracking.entries import (
     DETAILS_FILE,
     Entries,
@@ -31,11 +31,11 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def _patient(
+def _retried(
     method: Callable[Concatenate["Tracker", P], T],
 ) -> Callable[Concatenate["Tracker", P], T]:
     def repeated(tracker: "Tracker", /, *arguments: P.args, **options: P.kwargs) -> T:
-        return patiently(tracker.uri, lambda: method(tracker, *arguments, **options))
+        return retry(tracker.uri, lambda: method(tracker, *arguments, **options))
 
     return repeated
 
@@ -53,13 +53,13 @@ class Tracker:
             else ClientWriter(self.client)
         )
 
-    @_patient
+    @_retried
     def is_active(self, round_: Round) -> bool:
         """False once the round's run or experiment is deleted, or in another MLflow."""
         run = self._find(round_.run_id)
         return run is not None and run.info.lifecycle_stage == "active"
 
-    @_patient
+    @_retried
     def experiment(self, name: str) -> str:
         client = self.client
         found = client.get_experiment_by_name(name)
@@ -76,7 +76,7 @@ class Tracker:
             name, location, {"mlflow.experimentKind": "custom_model_development"}
         )
 
-    @_patient
+    @_retried
     def start_round(self, round_: Round) -> str:
         self.client.set_experiment_tag(round_.experiment_id, ui.VIEW_TAG, ui.trials_view(round_))
         name = f"{round_.study} (round {round_.number})"
@@ -86,9 +86,9 @@ class Tracker:
         params = {key: fixed[key] for key in fixed if key not in varied}
         return self._create(round_, name, 0, params, Entries([], {"junoopt.role": "study"})).id
 
-    @_patient
+    @_retried
     def log_trial(self, round_: Round, outcome: Outcome) -> str:
-        """Everything but the run's status, which `end_trial` sets once the ledger has the trial."""
+        """Everything but the run's status, which `end_trial` sets once the trial is stored."""
         trial = outcome.trial
         tags = {
             "mlflow.parentRunId": round_.run_id,
@@ -111,19 +111,19 @@ class Tracker:
                 write_model_folder(Path(folder, "model"), outcome.model_files, run_id)
         return run_id
 
-    def end_trial(self, trial: Trial) -> None:
+    def end_trial(self, trial: TrialRecord) -> None:
         has_model = trial.state in ("complete", "pruned")
         self.set_status(trial.run_id, "FINISHED" if has_model else "FAILED")
 
-    @_patient
+    @_retried
     def set_status(self, run_id: str, status: str) -> None:
         self._writer.set_status(run_id, status)
 
-    @_patient
+    @_retried
     def log(self, by_run: Mapping[str, Entries]) -> None:
         self._writer.add(by_run)
 
-    @_patient
+    @_retried
     def log_files(self, run_id: str, files: Mapping[str, bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             for name, content in files.items():
@@ -131,19 +131,19 @@ class Tracker:
                 Path(folder, name).write_bytes(content)
             self.client.log_artifacts(run_id, folder)
 
-    @_patient
+    @_retried
     def details(self, run_id: str) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
             file = self.client.download_artifacts(run_id, DETAILS_FILE, folder)
             return json.loads(Path(file).read_text())
 
-    @_patient
+    @_retried
     def deleted_runs(self, round_: Round) -> set[str]:
         return {run.info.run_id for run in self._runs(round_, "", ViewType.DELETED_ONLY)}
 
-    @_patient
-    def tidy(self, round_: Round, trials: Callable[[], list[Trial]]) -> None:
-        """End what a killed driver left RUNNING. A run that the ledger lacks was never whole."""
+    @_retried
+    def tidy(self, round_: Round, trials: Callable[[], list[TrialRecord]]) -> None:
+        """End what a killed driver left RUNNING. A run with no stored trial was never whole."""
         if not round_.experiment_id or (round_.run_id and not self.is_active(round_)):
             return
         # KILLED too, since the last tidy may itself have been cut short.

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from junoopt.data.dataset import Sample
 from junoopt.errors import InputError
-from junoopt.models.fitting import Job
-from junoopt.models.learning import fit
+from junoopt.learners.fitting import Job
+from junoopt.learners.learning import fit
 from junoopt.runtime.predictor import predict_parts
-from junoopt.samples import Sample
 from junoopt.spec import Study
 
 STOPPING_EVERY = 6
@@ -34,7 +34,9 @@ def out_of_fold(study: Study, job: Job, folds: int) -> tuple[Sample, np.ndarray]
         held_out, others = order[dealt], np.delete(order, dealt)
         stopping = slice(None, None, STOPPING_EVERY)
         train, validation = pool.take(np.delete(others, stopping)), pool.take(others[stopping])
-        fold_job = replace(job, train=train, validation=validation, bar=None, warm=None)
+        fold_job = replace(
+            job, train=train, validation=validation, pruning_threshold=None, cache=None
+        )
         parts = fit(study.model, fold_job).parts
         prediction[held_out] = predict_parts(parts, pool.take(held_out).inputs, job.threads)
     return pool, prediction

@@ -7,29 +7,34 @@ from typing import Any
 import numpy as np
 import xgboost
 
+from junoopt.data.dataset import Dataset, Sample
 from junoopt.errors import StudyError
+from junoopt.learners.fitting import Job
+from junoopt.learners.learning import fit
+from junoopt.learners.screen import screen
 from junoopt.metrics import classification, regression
-from junoopt.models.fitting import Job
-from junoopt.models.learning import fit
-from junoopt.models.screen import screen
-from junoopt.records import Outcome, Trial
+from junoopt.records import Outcome, TrialRecord
 from junoopt.runtime.predictor import Predictor
-from junoopt.samples import Dataset, Sample
 from junoopt.spec import Study
 from junoopt.trial.bootstrap import resampled_scores
 from junoopt.trial.folds import out_of_fold
 
 METRICS = {"regression": regression, "classification": classification}
-Warm = dict[Any, Any]
+FitCache = dict[Any, Any]
 
 
 def run_trial(
-    dataset: Dataset, threads: int, warm: Warm, study: Study, trial: Trial, bar: float | None
+    dataset: Dataset,
+    threads: int,
+    cache: FitCache,
+    study: Study,
+    trial: TrialRecord,
+    pruning_threshold: float | None,
 ) -> Outcome:
-    """Fill in `trial`, on its own features if it names any. `bar` is the loss it has to reach."""
+    """Fill in `trial`, on its own features if it names any."""
     start = time.perf_counter()
-    job = _job(dataset, threads, warm, study, trial.features or dataset.features)
-    fitted = fit(study.model, replace(job, bar=bar))
+    job = _job(dataset, threads, cache, study, trial.features or dataset.features)
+    fitted = fit(study.model, replace(job, pruning_threshold=pruning_threshold))
     fit_seconds = time.perf_counter() - start
     features = list(fitted.ranking) if study.model.top_features else job.features
     predictor = Predictor(
@@ -61,7 +66,7 @@ def run_trial(
         "model": fitted.details,
     }
     if study.model.kind == "tree":
-        from junoopt.models.tree import leaf_purities  # Numba, which XGBoost's trials never need
+        from junoopt.learners.tree import leaf_purities  # Numba, which XGBoost's trials never need
 
         details["leaves"] = leaf_purities(fitted, dataset.test)
     trial = replace(
@@ -87,20 +92,20 @@ def run_trial(
 def run_screen(
     dataset: Dataset,
     threads: int,
-    warm: Warm,
+    cache: FitCache,
     study: Study,
     selected: list[str],
     candidates: list[str],
     keep: int,
 ) -> list[str]:
-    return screen(study.model, _job(dataset, threads, warm, study, selected), candidates, keep)
+    return screen(study.model, _job(dataset, threads, cache, study, selected), candidates, keep)
 
 
-def _job(dataset: Dataset, threads: int, warm: Warm, study: Study, features: list[str]) -> Job:
+def _job(dataset: Dataset, threads: int, cache: FitCache, study: Study, features: list[str]) -> Job:
     # XGBoost holds `nthread` under OpenMP's own count, which a Ray worker starts at 1.
     xgboost.set_config(nthread=threads)
     return Job(
-        study.task, features, dataset.train, dataset.validation, study.seed, threads, warm=warm
+        study.task, features, dataset.train, dataset.validation, study.seed, threads, cache=cache
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.files.tables import Table
+from junoopt.io.formats import Table
 
 
 def read_numbers(table: Table, names: Iterable[str]) -> dict[str, np.ndarray]:

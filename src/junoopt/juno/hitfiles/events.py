@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.files.paths import Location
-from junoopt.files.table import choose
-from junoopt.files.tables import Table, open_table, tables_in
+from junoopt.io.formats import Table, open_table, tables_in
+from junoopt.io.paths import Location
+from junoopt.io.table import choose
 from junoopt.juno.hitfiles.columns import first_repeat, read_numbers
 from junoopt.juno.hitfiles.ids import whole_numbers
 from junoopt.juno.hitfiles.layouts import (

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from junoopt.errors import InputError, did_you_mean
-from junoopt.files.paths import Location
-from junoopt.files.table import choose
-from junoopt.files.tables import Table, open_table, tables_in
+from junoopt.io.formats import Table, open_table, tables_in
+from junoopt.io.paths import Location
+from junoopt.io.table import choose
 
 Layout = Mapping[str, str]
 """A user's own names and units: the keys of `spec.layout.HitLayout` that are given."""

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.files.errors import reading
-from junoopt.files.paths import Location, format_of
-from junoopt.files.table import choose
-from junoopt.files.tables import open_table, tables_in
+from junoopt.io.errors import reading
+from junoopt.io.formats import open_table, tables_in
+from junoopt.io.paths import Location, format_of
+from junoopt.io.table import choose
 from junoopt.juno.hitfiles.columns import read_numbers
 from junoopt.juno.hitfiles.ids import ID_LIMIT, is_large, unpacked, whole_numbers
 from junoopt.juno.hitfiles.layouts import METRES
@@ -54,7 +54,7 @@ def _read_columns(location: Location) -> tuple[dict[str, np.ndarray], str | None
             location = Location(location.path, choose(location, usual or names, "table"))
         table = open_table(location)
     else:
-        from junoopt.files.delimited import TextTable
+        from junoopt.io.delimited import TextTable
 
         with reading(location.path):
             table = text = TextTable(location, None, needs_names=False)

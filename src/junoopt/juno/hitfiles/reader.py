@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.files.errors import reading
-from junoopt.files.paths import Location, format_of
-from junoopt.files.table import Chunk
-from junoopt.files.tables import open_table
+from junoopt.io.errors import reading
+from junoopt.io.formats import open_table
+from junoopt.io.paths import Location, format_of
+from junoopt.io.table import Chunk
 from junoopt.juno.hitfiles.events import EventList, list_events
 from junoopt.juno.hitfiles.ids import RowFinder
 from junoopt.juno.hitfiles.layouts import NANOSECONDS, HitColumns, Layout, open_hits

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.files.columns import join
-from junoopt.files.paths import Location
-from junoopt.files.table import Chunk
+from junoopt.io.columns import join
+from junoopt.io.paths import Location
+from junoopt.io.table import Chunk
 from junoopt.juno.hitfiles.ids import SMALL, UNKNOWN, WATER_POOL, RowFinder, whole_numbers
 from junoopt.juno.hitfiles.layouts import HitColumns
 from junoopt.juno.hits import Hits

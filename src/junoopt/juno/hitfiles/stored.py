@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.files.paths import Location
-from junoopt.files.tables import open_table, tables_in
+from junoopt.io.formats import open_table, tables_in
+from junoopt.io.paths import Location
 from junoopt.juno.hitfiles.columns import read_numbers
 from junoopt.juno.hitfiles.positions import read_geometry
 from junoopt.juno.hits import Geometry

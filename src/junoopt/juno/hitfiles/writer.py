@@ -8,7 +8,7 @@ import awkward as ak
 import numpy as np
 import uproot
 
-from junoopt.files.atomic import whole_or_nothing
+from junoopt.io.atomic import atomic_write
 from junoopt.juno.hitfiles.stored import Origin, trees_to_store
 from junoopt.juno.hits import Geometry, Hits, checked
 from junoopt.juno.kernels import kernel
@@ -45,7 +45,7 @@ def write_hit_file(
 ) -> None:
     """A TTree basket for each chunk, and then the geometry; or, after an error, nothing."""
     with (
-        whole_or_nothing(path) as draft,
+        atomic_write(path) as draft,
         draft.open("w+b") as stream,
         uproot.recreate(stream, compression=uproot.ZSTD(1)) as file,
     ):

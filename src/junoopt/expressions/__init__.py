@@ -1,0 +1,1 @@
+"""Users' expressions in ROOT's syntax, parsed into syntax trees. `runtime` evaluates them."""

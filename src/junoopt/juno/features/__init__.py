@@ -1,0 +1,1 @@
+"""Event features from PMT hits."""

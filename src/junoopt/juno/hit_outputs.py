@@ -1,0 +1,78 @@
+"""The work of the commands `simulate` and `features`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from junoopt.errors import InputError
+from junoopt.io.atomic import refuse_overwriting
+from junoopt.io.parallel import Progress, in_threads
+from junoopt.io.paths import expand
+from junoopt.io.writers import write_table
+from junoopt.juno.geometry import builtin_geometry
+from junoopt.juno.hit_features import feature_chunks
+from junoopt.juno.hit_settings import HitSettings
+from junoopt.juno.hitfiles.layouts import Layout
+from junoopt.juno.hitfiles.stored import Origin
+from junoopt.juno.simulation.samples import EventSample
+from junoopt.spec.data import Electronics
+
+FILE_SAMPLE = "file"
+"""Not a study's own sample, so that a written file can test a model trained on the simulation."""
+BASKET_EVENTS = 64
+BASKET_MEV = 700
+"""Bright events come in smaller baskets, which bounds the memory."""
+
+
+def write_simulation(
+    path: Path, events: int, sample: EventSample, electronics: Electronics, progress: Progress
+) -> None:
+    from junoopt.juno.hitfiles.writer import write_hit_file
+
+    if path.suffix.lower() != ".root":
+        raise InputError(f"{path}: the name should end in .root.")
+
+    def chunks() -> Iterator[dict[str, Any]]:
+        step = int(max(1, min(BASKET_EVENTS, BASKET_MEV / (sample.energy or 1))))
+        tasks = ((sample, electronics, at, min(at + step, events)) for at in range(0, events, step))
+        for chunk in in_threads()(_simulate_branches, tasks):
+            yield chunk
+            progress(int(chunk["evtID"][-1]) + 1, events)
+
+    origin = Origin(sample.seed, sample.energy or 0.0, "tts" in electronics, "dn" in electronics)
+    write_hit_file(path, chunks(), origin, builtin_geometry())
+
+
+def _simulate_branches(
+    sample: EventSample, electronics: Electronics, start: int, stop: int
+) -> dict[str, Any]:
+    from junoopt.juno.hitfiles.writer import to_branches
+    from junoopt.juno.simulation.electronics import add_electronics
+    from junoopt.juno.simulation.events import simulate
+
+    geometry = builtin_geometry()
+    hits, truth = simulate(sample, start, stop)
+    hits = add_electronics(hits, len(geometry.ids), electronics, sample, start)
+    return to_branches(hits, truth, geometry, start)
+
+
+def write_features(
+    output: Path,
+    hits: list[str],
+    settings: HitSettings,
+    geometry: str | None,
+    truth: list[str],
+    layout: Layout,
+    progress: Progress,
+) -> tuple[int, Counter[str]]:
+    """The number of events, and the counts of what was left out."""
+    locations, truths = expand(hits, Path()), expand(truth, Path())
+    inputs = [*locations, *truths, *expand([geometry] if geometry else [], Path())]
+    refuse_overwriting(output, [source.path for source in inputs])
+    counts: Counter[str] = Counter()
+    chunks = feature_chunks(
+        locations, settings, in_threads(),
+        geometry=geometry, truth=truths, layout=layout, counts=counts, progress=progress,
+    )  # fmt: skip
+    return write_table(output, map(dict, chunks)), counts

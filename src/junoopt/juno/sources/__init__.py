@@ -1,0 +1,1 @@
+"""The sources `simulation` and `hits`, which stream hits into the feature cache."""

@@ -1,0 +1,79 @@
+"""Sharp ends of the training range, and how to keep a model from learning them.
+
+A model that knows that no target lies beyond an end pulls its predictions inward there. That
+says something of the sample, and nothing of the detector. All values here are logarithms.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from junoopt.learners.smooth import Ramp, Sum
+
+STRAY_SHARE = 0.002
+"""An end is found past this share of events, as a few may lie beyond it."""
+ZONE_SIGMAS = 2.5
+FEWEST_EVENTS = 30
+LARGEST_SHARE = 0.1
+"""A zone may take this much of the events, and of the range. A wider one is no mere edge."""
+
+
+class End(NamedTuple):
+    place: float
+    inner: float
+    """Estimates between the end and this may feel the end."""
+
+    def depth(self, values: np.ndarray) -> np.ndarray:
+        """0 at the end and 1 at `inner`."""
+        return (values - self.place) / (self.inner - self.place)
+
+
+def sharp_ends(target: np.ndarray, estimate: np.ndarray) -> list[End]:
+    """The ends at which the events stop abruptly, on the scale of the resolution there."""
+    order = np.argsort(target)
+    ends = []
+    for inward, rows in ((1, order), (-1, order[::-1])):
+        near = rows[: max(FEWEST_EVENTS, len(rows) // 40)]
+        zone = ZONE_SIGMAS * robust_width(estimate[near] - target[near])
+        place = float(target[rows[int(STRAY_SHARE * len(rows))]])
+        if not 1e-6 < zone < LARGEST_SHARE * np.ptp(target):
+            continue
+        end = End(place, place + inward * zone)
+        depth = end.depth(target)
+        within, beyond = (np.abs(depth - 0.25) < 0.75).sum(), (depth <= -0.5).sum()
+        lost = max(within, (end.depth(estimate) <= 1).sum())
+        if within >= max(FEWEST_EVENTS, 3 * beyond) and lost <= LARGEST_SHARE * len(target):
+            ends.append(end)
+    return ends
+
+
+def is_inside(ends: list[End], estimate: np.ndarray) -> np.ndarray:
+    """The events to learn from. Choosing by estimate, not by target, biases nothing."""
+    inside = np.ones(len(estimate), bool)
+    for end in ends:
+        inside &= end.depth(estimate) > 1
+    return inside
+
+
+def bias_ramp(
+    end: End, target: np.ndarray, line: np.ndarray, residual: np.ndarray, weight: np.ndarray
+) -> Sum | None:
+    """A ramp in the line that takes out the bias of the events whose target is near the end.
+
+    They were not learnt from, so a bend in the response there was missed. Picking them by their
+    target, and asking only that their mean residual be zero, calibrates without piling up.
+    """
+    zone = end.inner - end.place
+    start, stop = end.place + 2 * zone, end.place - zone
+    ramp = Ramp("", min(start, stop), max(start, stop), start)
+    by_target, by_line = ramp.values({"": target}), ramp.values({"": line})
+    picked = weight * by_target**2
+    response, bias = picked @ by_line, picked @ residual
+    is_significant = abs(bias) > 2 * np.linalg.norm(picked * residual)
+    # A line that cannot tell these events from others would spread the ramp over all of them.
+    is_sharp = abs(response) > abs(picked @ by_target) / 2
+    return Sum([(ramp,)], 0.0, np.array([bias / response])) if is_significant and is_sharp else None
+
+
+def robust_width(values: np.ndarray) -> float:
+    return float(1.4826 * np.median(np.abs(values - np.median(values))))

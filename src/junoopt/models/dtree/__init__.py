@@ -1,6 +1,0 @@
-"""The ASCII model directory of GLAST's classifier package."""
-
-from junoopt.models.dtree.read import read_dtree
-from junoopt.models.dtree.write import write_dtree
-
-__all__ = ["read_dtree", "write_dtree"]

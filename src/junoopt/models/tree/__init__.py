@@ -1,6 +1,0 @@
-"""`kind: tree`: classification trees in the manner of GLAST, alone or boosted."""
-
-from junoopt.models.tree.fit import fit_tree
-from junoopt.models.tree.leaves import leaf_purities
-
-__all__ = ["fit_tree", "leaf_purities"]
