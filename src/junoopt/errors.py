@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# Control characters but the tab and the line break, changes of writing direction, stray bytes.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 class InputError(ValueError):
     """A bad study file, option or input. The message names the file, the place and the cause."""
@@ -24,3 +27,8 @@ def without_password(text: str) -> str:
     """Hide the secrets that an address may hold, before it is shown or stored."""
     text = re.sub(r"(://[^/:@\s]*:)\S*@", r"\1***@", text)
     return re.sub(r"(?i)([?&]\w*(?:password|token|secret)\w*=)[^&\s]*", r"\1***", text)
+
+
+def printable(text: str) -> str:
+    """The text with escape codes spelt out, so that a terminal shows them and does not obey."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
