@@ -1,6 +1,5 @@
 import re
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +12,7 @@ from junoopt.io.paths import Location
 from junoopt.juno.features.aggregates import compute_features
 from junoopt.juno.features.names import FEATURE_NAMES
 from junoopt.juno.hitfiles.reader import open_hit_file
-from junoopt.report.event import hammer
+from junoopt.report.juno.event import event_display
 
 
 @pytest.fixture(scope="module")
@@ -24,9 +23,8 @@ def hit_file(tmp_path_factory):
 
 
 def texts_of(*arguments, folder, **options):
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        display(*map(str, arguments), output=folder / "event.svg", **options)
-    return "\n".join(re.findall(r"<text.*?>(.*?)</text>", (folder / "event.svg").read_text()))
+    display(*map(str, arguments), output=folder / "event.svg", **options)
+    return "\n".join(re.findall("<!-- (.*?) -->", (folder / "event.svg").read_text()))
 
 
 def test_the_marked_percentiles_are_the_features(hit_file, tmp_path):
@@ -52,11 +50,14 @@ def test_an_event_of_one_hit_and_no_truth(tmp_path):
     assert "true" not in text
 
 
-def test_the_map_keeps_areas():
-    random = np.random.default_rng(0)
-    latitude = np.arcsin(random.uniform(-1, 1, 100_000))
-    x, y = hammer(random.uniform(-np.pi, np.pi, 100_000), latitude)
-    assert np.mean(np.hypot(x - 0.8, y - 0.3) < 0.5) == pytest.approx(0.5**2 / 2, abs=0.004)
+def test_the_map_has_z_at_the_top_and_x_in_the_middle():
+    positions, ones = np.array([[1.0, 0, 0], [0.01, 0, 1], [0, 1, 0]]), np.ones(3)
+    figure = event_display("", positions, ones, np.arange(3.0), None, 500, [], {})
+    sphere = figure.axes[0]
+    on_page = sphere.transData.transform(sphere.collections[0].get_offsets())
+    x, z, y = sphere.transAxes.inverted().transform(on_page)
+    np.testing.assert_allclose([x, z], [[0.5, 0.5], [0.5, 1]], atol=0.01)
+    assert y[0] > 0.7
 
 
 def test_the_command(hit_file, tmp_path):

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 
 from junoopt.juno.constants import REPORTED_ENERGIES
 from junoopt.metrics.resolution import ResolutionCurve
-from junoopt.report import canvas, published
+from junoopt.report import canvas
+from junoopt.report.juno import published
 from junoopt.report.canvas import BLACK, BLUE, GREY, RED, SMALL, WIDTH
 from junoopt.report.words import is_juno_energy, target_label
 

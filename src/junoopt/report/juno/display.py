@@ -1,7 +1,6 @@
 """From a hit file to its event display."""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,8 +10,9 @@ from junoopt.errors import InputError
 from junoopt.io.atomic import atomic_write
 from junoopt.juno.hitfiles.reader import HitFile
 from junoopt.juno.hits import Hits
-from junoopt.report import canvas
-from junoopt.report.event import event_display
+from junoopt.report.axes import shortened
+from junoopt.report.drawing import files_of
+from junoopt.report.juno.event import event_display
 
 FORMATS = ("png", "pdf", "svg")
 DPI = 150
@@ -35,7 +35,7 @@ def write_display(
     pmts, charge, time = fired_pmts(event.hits, 0)
     if not len(pmts):
         raise InputError(f"{file.location}: event {index} has no hit on a large PMT.")
-    title = f"{canvas.shortened(file.location.path.name, 4, 11)}, event {index}: "
+    title = f"{shortened(file.location.path.name, 50)}, event {index}: "
     title += f"{charge.sum():,.0f} p.e. on {len(pmts):,} PMTs"
     truth = {name: value for name, value in event.truth.items() if np.isfinite(value)}
     if "true_energy" in truth:
@@ -46,8 +46,8 @@ def write_display(
         vertex = np.array([truth.get(f"true_{axis}", np.nan) for axis in "xyz"])
     shown = file.geometry.positions[pmts], charge, time, vertex
     with atomic_write(output) as draft:
-        draw = partial(event_display, title, *shown, window_ns, percentiles, _shells(file))
-        draft.write_bytes(canvas.Drawing("event", title, draw).render([kind], DPI)[kind])
+        figure = event_display(title, *shown, window_ns, percentiles, _shells(file))
+        draft.write_bytes(files_of(figure, [kind], DPI)[kind])
 
 
 def fired_pmts(hits: Hits, event: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,0 +1,1 @@
+"""JUNO's own figures: the event display, and what is known of its energy resolution."""
