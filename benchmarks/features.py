@@ -8,14 +8,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import compare, row, seconds
-from junoopt.juno.features.aggregates import compute_features
-from junoopt.juno.features.names import FEATURE_NAMES
+from junoopt.juno.electronics import add_electronics
+from junoopt.juno.feature_names import FEATURE_NAMES
+from junoopt.juno.features import compute_features
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hits import Hits
-from junoopt.juno.simulation.electronics import add_electronics
-from junoopt.juno.simulation.events import simulate
-from junoopt.juno.simulation.samples import EventSample
-from junoopt.spec.data import FeatureSet
+from junoopt.juno.samples import EventSample
+from junoopt.juno.simulation import simulate
 from tests.juno import plain_features
 
 WINDOWS = [75, 125, 175, 250, 500, 750, 1500]
@@ -27,12 +26,12 @@ def events(count: int, energy: float | None = None) -> Hits:
     return add_electronics(simulate(sample, 0, count)[0], len(GEOMETRY.ids), "tts+dn", sample, 0)
 
 
-def with_numpy(hits: Hits, feature_set: FeatureSet) -> np.ndarray:
+def with_numpy(hits: Hits, feature_set: str) -> np.ndarray:
     definition, names = getattr(plain_features, feature_set), FEATURE_NAMES[feature_set]
     return plain_features.table(hits, GEOMETRY.positions, definition, names, 500)
 
 
-def with_pandas(hits: Hits, feature_set: FeatureSet) -> np.ndarray:
+def with_pandas(hits: Hits, feature_set: str) -> np.ndarray:
     """The paper's features by grouped operations on all events at once, with no Python loop."""
     event = np.repeat(np.arange(hits.events), np.diff(hits.offsets))
     rows = pd.DataFrame({"key": event * len(GEOMETRY.ids) + hits.pmt})
@@ -60,7 +59,7 @@ def with_pandas(hits: Hits, feature_set: FeatureSet) -> np.ndarray:
     return np.array([found[name] for name in FEATURE_NAMES[feature_set]])
 
 
-def measure(label: str, hits: Hits, feature_set: FeatureSet, peer: Callable) -> None:
+def measure(label: str, hits: Hits, feature_set: str, peer: Callable) -> None:
     name, target = {with_numpy: ("a NumPy loop", 5), with_pandas: ("pandas", 20)}[peer]
     ours = partial(compute_features, hits, GEOMETRY, feature_set, [500])
     np.testing.assert_allclose(ours()[0], peer(hits, feature_set), rtol=1e-4, atol=1e-4)

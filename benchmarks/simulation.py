@@ -5,9 +5,9 @@ from scipy import stats
 
 from benchmarks.harness import compare
 from junoopt.juno.constants import PHOTOELECTRONS_PER_MEV
+from junoopt.juno.samples import EventSample
 from junoopt.juno.simulation import cascade, streams
 from junoopt.juno.simulation.events import simulate, vertices
-from junoopt.juno.simulation.samples import EventSample
 from tests.juno import plain_tracer
 
 CHUNK = 25

@@ -12,15 +12,15 @@ from junoopt.data.cache import Cache
 from junoopt.errors import InputError
 from junoopt.io.parallel import in_threads
 from junoopt.juno.constants import TEST_ENERGIES
-from junoopt.juno.features.aggregates import compute_features
-from junoopt.juno.features.names import FEATURE_NAMES
+from junoopt.juno.electronics import add_electronics
+from junoopt.juno.feature_names import FEATURE_NAMES
+from junoopt.juno.features import compute_features
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hit_outputs import write_simulation
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hitfiles import reader
-from junoopt.juno.simulation.electronics import add_electronics
-from junoopt.juno.simulation.events import simulate
-from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.samples import EventSample
+from junoopt.juno.simulation import simulate
 from junoopt.juno.sources import juno_tables, simulated
 from junoopt.spec.study import Study
 

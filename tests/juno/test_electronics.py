@@ -3,11 +3,11 @@ import pytest
 from juno.plain_features import each_event
 from scipy import stats
 
+from junoopt.juno.electronics import add_electronics
 from junoopt.juno.geometry import is_dynode
 from junoopt.juno.hits import Hits
-from junoopt.juno.simulation.electronics import add_electronics
-from junoopt.juno.simulation.events import simulate
-from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.samples import EventSample
+from junoopt.juno.simulation import simulate
 
 SAMPLE, PMTS = EventSample(0, "train"), 17_612
 

@@ -3,13 +3,13 @@ import pytest
 from juno import plain_features
 
 from junoopt.errors import InputError
-from junoopt.juno.features.aggregates import compute_features
-from junoopt.juno.features.names import FEATURE_NAMES
+from junoopt.juno.electronics import add_electronics
+from junoopt.juno.feature_names import FEATURE_NAMES
+from junoopt.juno.features import compute_features
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hits import Geometry, Hits
-from junoopt.juno.simulation.electronics import add_electronics
-from junoopt.juno.simulation.events import simulate
-from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.samples import EventSample
+from junoopt.juno.simulation import simulate
 
 both_sets = pytest.mark.parametrize("feature_set", ["paper", "extended"])
 AXES = Geometry(np.arange(6), 10 * np.vstack([np.eye(3), -np.eye(3)]))

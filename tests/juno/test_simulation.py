@@ -6,11 +6,11 @@ from scipy.spatial import KDTree
 
 from junoopt.errors import InputError
 from junoopt.juno import constants as c
+from junoopt.juno import streams
 from junoopt.juno.geometry import builtin_geometry
-from junoopt.juno.simulation import cascade, streams
-from junoopt.juno.simulation.events import simulate
+from junoopt.juno.samples import EventSample
+from junoopt.juno.simulation import cascade, simulate
 from junoopt.juno.simulation.photons import draw_hits
-from junoopt.juno.simulation.samples import EventSample
 
 # Published for JUNO's 2021 simulation, with arXiv 2206.09040.
 NON_UNIFORMITY = {4: 1.006, 6: 1.018, 8: 1.034, 10: 1.058, 12: 1.090, 14: 1.129, 15: 1.149}

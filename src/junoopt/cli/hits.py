@@ -42,7 +42,7 @@ def simulate(
 ) -> None:
     """Write hits, truth and geometry from junoopt's own simulation, not JUNO's official one."""
     from junoopt.juno.hit_outputs import FILE_SAMPLE, write_simulation
-    from junoopt.juno.simulation.samples import EventSample
+    from junoopt.juno.samples import EventSample
 
     with progress_bar("Simulating events") as update:
         write_simulation(

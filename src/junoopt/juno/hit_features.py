@@ -12,13 +12,13 @@ import numpy as np
 from junoopt.errors import InputError
 from junoopt.io.parallel import OrderedMap, Progress
 from junoopt.io.paths import Location, expand
-from junoopt.juno.features.names import FEATURE_NAMES
+from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hitfiles.layouts import Layout, NoLayoutFits, open_hits
 from junoopt.juno.hitfiles.positions import read_geometry
 from junoopt.juno.hitfiles.reader import HitFile, open_hit_file
 from junoopt.juno.hits import Geometry
-from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.samples import EventSample
 from junoopt.juno.sources.blocks import (
     FACTS,
     LEFT_OUT,

@@ -15,7 +15,7 @@ from junoopt.juno.hit_features import feature_chunks
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hitfiles.layouts import Layout
 from junoopt.juno.hitfiles.stored import Origin
-from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.samples import EventSample
 from junoopt.spec.data import Electronics
 
 FILE_SAMPLE = "file"
@@ -47,9 +47,9 @@ def write_simulation(
 def _simulate_branches(
     sample: EventSample, electronics: Electronics, start: int, stop: int
 ) -> dict[str, Any]:
+    from junoopt.juno.electronics import add_electronics
     from junoopt.juno.hitfiles.writer import to_branches
-    from junoopt.juno.simulation.electronics import add_electronics
-    from junoopt.juno.simulation.events import simulate
+    from junoopt.juno.simulation import simulate
 
     geometry = builtin_geometry()
     hits, truth = simulate(sample, start, stop)

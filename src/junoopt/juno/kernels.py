@@ -10,18 +10,17 @@ import numpy as np
 from numba import int32, njit, uint32
 
 # Numba's cache watches only a kernel's own file, yet it freezes what the kernel imports.
-_IMPORTED = (
-    "constants",
-    "features/names",
-    "kernels",
-    "simulation/directions",
-    "simulation/optics",
-    "simulation/stopping",
-    "simulation/streams",
+# So it is filed under a hash of the physics code. No result is keyed by this.
+_SHARED = (
+    "constants.py",
+    "feature_names.py",
+    "kernels.py",
+    "merging.py",
+    "streams.py",
+    "simulation/*.py",
 )
-_VERSION = crc32(
-    b"".join((Path(__file__).parent / f"{name}.py").read_bytes() for name in _IMPORTED)
-)
+_FILES = sorted(file for pattern in _SHARED for file in Path(__file__).parent.glob(pattern))
+_VERSION = crc32(b"".join(file.read_bytes() for file in _FILES))
 # Kernels allocate nothing, so they can do without Numba's atomic counting of references.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 

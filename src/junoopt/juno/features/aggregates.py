@@ -14,10 +14,10 @@ import numpy as np
 from numba import float32, float64, int32, uint32, uint64
 
 from junoopt.errors import InputError
-from junoopt.juno.features import names
+from junoopt.juno import feature_names as names
 from junoopt.juno.hits import Geometry, Hits, checked
 from junoopt.juno.kernels import as_ordered, helper, kernel, least, reduction
-from junoopt.spec.data import FeatureSet
+from junoopt.juno.merging import merge_buffers, merge_event
 
 _TIME_OFFSET = {"paper": 20.0, "extended": 50.0}
 """The c of the weights 1 / (t + c), in ns."""
@@ -30,8 +30,8 @@ _FIRED, _EARLIEST, _FIRST_POINT = _SUMS.index("nPMTs"), _SUMS.index("earliest"),
 _POINT_WIDTH = len(_CENTRE)
 
 
-def compute_features(
-    hits: Hits, geometry: Geometry, feature_set: FeatureSet, windows: Sequence[float]
+def compute_aggregates(
+    hits: Hits, geometry: Geometry, feature_set: str, windows: Sequence[float]
 ) -> np.ndarray:
     """float32 [window, feature, event], in the order of FEATURE_NAMES; NaN where undefined.
 
@@ -45,16 +45,16 @@ def compute_features(
 
     pmts = len(geometry.ids)
     positions = geometry.positions.astype(np.float32, order="C")
-    summed, first = np.zeros(pmts, np.float32), np.full(pmts, np.inf, np.float32)
-    fired, places = np.empty(pmts + 1, np.int32), np.empty((3, pmts), np.float32)
+    summed, first, fired = merge_buffers(pmts)
+    places = np.empty((3, pmts), np.float32)
     charges, times = np.empty((2, _BLOCK_ROWS + pmts), np.float32)
     ends = np.zeros(hits.events + 1, np.int64)
     done = 0
     while done < hits.events:
         block = table[done:]
         events = _sum_events(
-            hits.offsets[done:], *hits[1:], positions, paper, bounds, _TIME_OFFSET[feature_set],
-            summed, first, fired, places, charges, times, ends, block,
+            hits._replace(offsets=hits.offsets[done:]), positions, paper, bounds,
+            _TIME_OFFSET[feature_set], summed, first, fired, places, charges, times, ends, block,
         )  # fmt: skip
         if not events:
             raise InputError("a hit's charge or time is not a finite number")
@@ -72,7 +72,7 @@ def compute_features(
 
 
 @cache
-def _layout(feature_set: FeatureSet) -> tuple[dict[str, int], np.ndarray]:
+def _layout(feature_set: str) -> tuple[dict[str, int], np.ndarray]:
     """The kernels' columns, which cover both sets, and those that this set takes."""
     order = [*_SUMS, *(f"{name}_{point}" for point in _POINTS for name in _CENTRE)]
     for prefix in ("ht",) if feature_set == "paper" else ("ht", "pe"):
@@ -86,10 +86,7 @@ def _layout(feature_set: FeatureSet) -> tuple[dict[str, int], np.ndarray]:
 
 @kernel
 def _sum_events(
-    offsets: np.ndarray,
-    row_pmt: np.ndarray,
-    row_charge: np.ndarray,
-    row_time: np.ndarray,
+    hits: Hits,
     positions: np.ndarray,
     from_earliest: bool,
     bounds: np.ndarray,
@@ -111,18 +108,10 @@ def _sum_events(
     for event in range(len(table)):
         if ends[event] > _BLOCK_ROWS:
             return event
-        low, high = offsets[event], offsets[event + 1]
-        if not _all_finite(row_charge[low:high], row_time[low:high]):
+        low, high = hits.offsets[event], hits.offsets[event + 1]
+        if not _all_finite(hits.charge[low:high], hits.time[low:high]):
             return 0
-        count = uint64(0)
-        for row in range(uint64(low), uint64(high)):
-            pmt = uint32(row_pmt[row])
-            before = first[pmt]
-            fired[count] = pmt
-            count += uint64(before == np.inf)
-            summed[pmt] += row_charge[row]
-            first[pmt] = min(before, row_time[row])
-
+        count = merge_event(hits, event, summed, first, fired)
         q, t = charges[ends[event] :], times[ends[event] :]
         kept = uint64(0)
         for index in range(count):

@@ -13,7 +13,7 @@ from junoopt.juno import constants as c
 from junoopt.juno.kernels import helper, kernel
 from junoopt.juno.simulation import stopping
 from junoopt.juno.simulation.directions import turned
-from junoopt.juno.simulation.streams import exponential, uniform
+from junoopt.juno.streams import exponential, uniform
 
 X, Y, Z, TIME, DEPOSIT, LIGHT = range(6)
 """Columns of a spot. Its light is in MeV, on the scale where the non-linearity factor is 1."""

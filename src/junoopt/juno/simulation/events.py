@@ -4,10 +4,11 @@ import numpy as np
 
 from junoopt.errors import InputError
 from junoopt.juno import constants as c
+from junoopt.juno import streams
 from junoopt.juno.hits import Hits
-from junoopt.juno.simulation import cascade, streams
+from junoopt.juno.samples import EventSample
+from junoopt.juno.simulation import cascade
 from junoopt.juno.simulation.photons import draw_hits
-from junoopt.juno.simulation.samples import EventSample
 from junoopt.juno.simulation.stopping import MAX_ENERGY
 
 

@@ -16,7 +16,7 @@ from junoopt.juno.hits import Hits
 from junoopt.juno.kernels import gather, helper, kernel
 from junoopt.juno.simulation.directions import frame
 from junoopt.juno.simulation.optics import COSINE_STEP, PATH_BITS, TIME_STEP, light_table
-from junoopt.juno.simulation.streams import fill_bits, poisson
+from junoopt.juno.streams import fill_bits, poisson
 
 _BLOCK = 512
 _VECTOR = 32

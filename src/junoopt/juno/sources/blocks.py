@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from junoopt.juno.features.names import FEATURE_NAMES
+from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.hits import Geometry, Hits
-from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.samples import EventSample
 from junoopt.spec.data import Electronics, FeatureSet
 
 TRUTH_COLUMNS = ("true_energy", "true_x", "true_y", "true_z", "true_r", "true_npe")
@@ -57,8 +57,8 @@ class Block(Protocol):
 
 def compute_block(block: Block, variants: list[Variant]) -> tuple[np.ndarray, list[np.ndarray]]:
     """In one pass over the hits: the facts, and each variant's features. A row is a column."""
-    from junoopt.juno.features.aggregates import compute_features
-    from junoopt.juno.simulation.electronics import add_electronics
+    from junoopt.juno.electronics import add_electronics
+    from junoopt.juno.features import compute_features
 
     events, geometry = block.stop - block.start, block.geometry
     pmts = len(geometry.ids)

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from junoopt.data.cache import Cache, hash_json
 from junoopt.data.cached_table import CachedTable, Span
 from junoopt.io.parallel import OrderedMap, Progress
-from junoopt.juno.features.names import FEATURE_NAMES
+from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.sources.blocks import FACTS, Block, Variant, compute_block
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from junoopt.data.cache import Cache
 from junoopt.io.parallel import OrderedMap, Progress
-from junoopt.juno.features.names import FEATURE_NAMES
+from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.sources import recorded

@@ -14,7 +14,7 @@ from junoopt.data.roles import files_by_role
 from junoopt.expressions.parsing import parse
 from junoopt.io.paths import Location, expand
 from junoopt.juno.hits import Geometry
-from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.samples import EventSample
 from junoopt.juno.sources.blocks import TRUTH_COLUMNS, Block
 from junoopt.juno.sources.filling import Events
 from junoopt.runtime.expressions import columns_of

@@ -7,7 +7,7 @@ from typing import Any
 from junoopt.juno.constants import TEST_ENERGIES
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hits import Geometry
-from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.samples import EventSample
 from junoopt.juno.sources.blocks import Chunk
 
 BLOCK_EVENTS = 2000
@@ -25,7 +25,7 @@ class SimulatedBlock:
         return builtin_geometry()
 
     def chunks(self) -> Iterator[Chunk]:
-        from junoopt.juno.simulation.events import simulate
+        from junoopt.juno.simulation import simulate
 
         turns = len(self.samples)
         start, stop = self.start // turns, self.stop // turns

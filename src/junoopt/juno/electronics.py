@@ -7,12 +7,12 @@ import numpy as np
 from numba import float32, uint64
 
 from junoopt.juno import constants as c
+from junoopt.juno import streams
 from junoopt.juno.geometry import is_dynode
 from junoopt.juno.hits import Hits, checked
 from junoopt.juno.kernels import gather, helper, kernel, least
-from junoopt.juno.simulation import streams
-from junoopt.juno.simulation.samples import EventSample
-from junoopt.juno.simulation.streams import fill_bits, poisson
+from junoopt.juno.samples import EventSample
+from junoopt.juno.streams import fill_bits, poisson
 from junoopt.spec.data import Electronics
 
 _NORMAL_BITS = 12

@@ -2,9 +2,7 @@
 
 from itertools import pairwise
 
-from junoopt.spec.data import FeatureSet
-
-PERCENTILES: dict[FeatureSet, tuple[int, ...]] = {
+PERCENTILES: dict[str, tuple[int, ...]] = {
     "paper": (*range(1, 10), *range(10, 91, 5), *range(91, 100)),
     "extended": (2, *range(5, 96, 5)),
 }
@@ -18,15 +16,15 @@ def of_both_centres(names: tuple[str, ...]) -> list[str]:
     return [f"{name}_{centre}" for centre in ("cc", "cht") for name in names]
 
 
-def percentile_names(prefix: str, feature_set: FeatureSet) -> list[str]:
+def percentile_names(prefix: str, feature_set: str) -> list[str]:
     return [f"{prefix}_{percent}p" for percent in PERCENTILES[feature_set]]
 
 
-def percentile_gap_names(prefix: str, feature_set: FeatureSet) -> list[str]:
+def percentile_gap_names(prefix: str, feature_set: str) -> list[str]:
     return [f"{prefix}_{high}-{low}p" for low, high in pairwise(PERCENTILES[feature_set])]
 
 
-FEATURE_NAMES: dict[FeatureSet, tuple[str, ...]] = {
+FEATURE_NAMES: dict[str, tuple[str, ...]] = {
     "paper": (
         *("nHits", "nPMTs"),
         *of_both_centres(CENTRE + CENTRE_TRIGONOMETRY),

@@ -1,0 +1,43 @@
+"""What every feature set says of itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+
+from junoopt.juno.hits import Geometry, Hits
+
+Truth = dict[str, np.ndarray]
+
+
+class FeatureSet(ABC):
+    """Add an instance to `FEATURE_SETS`, and `features: NAME` computes it from hits."""
+
+    name: str
+    names: Sequence[str]
+    """Its features. The first is missing just for the events with no hits."""
+    version: str = "1"
+    """Cached features are reused while this stays, so raise it when their values change."""
+    has_window: bool = True
+    """Whether `data.window_ns` changes the features."""
+    total_charge: str | None = None
+    """The feature that an energy is learnt relative to by default."""
+    calibration_events: int = 0
+    """If above 0, `calibrate` is given up to this many events, which then only ever train."""
+    calibration: Any = None
+    """What `calibrate` returned. It is stored with each model."""
+
+    def calibrate(self, chunks: Iterable[tuple[Hits, Truth]], geometry: Geometry) -> Any:
+        """What `compute` must know of the detector, as JSON's types."""
+        return None
+
+    @abstractmethod
+    def compute(self, hits: Hits, geometry: Geometry, windows: Sequence[float]) -> np.ndarray:
+        """float32 [window, feature, event], with NaN where a feature is undefined."""
+
+    def with_calibration(self, calibration: Any) -> Self:
+        calibrated = copy(self)
+        calibrated.calibration = calibration
+        return calibrated
