@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from scipy.special import softmax
 
 from junoopt.expressions.parsing import expand_features, parse
-from junoopt.runtime.predictor import Part, Predictor
+from junoopt.runtime.parts import Part, class_scores
+from junoopt.runtime.predictor import Predictor
+from junoopt.runtime.xgboost_trees import forest_of
 from junoopt.tracking.model_folder import write_model_folder
 
 KINDS = dict.fromkeys(["x", "y", "n"], "number") | {"jets": "jagged", "kind": "text"}
@@ -33,15 +36,18 @@ def table():
 
 
 def boosted(*columns, objective="reg:squarederror"):
-    """A booster that uses each column, and its margin."""
+    """A forest that uses each column, and its margin."""
     matrix = np.column_stack(columns).astype(np.float32)
     label = np.nan_to_num((matrix - np.nanmean(matrix, 0)) / np.nanstd(matrix, 0), nan=1).sum(1)
     label = label > 0.5 if objective == "binary:logistic" else label
     data = xgboost.DMatrix(matrix, label, nthread=1)
     settings = {"max_depth": 4, "nthread": 1, "objective": objective}
     settings |= {"tree_method": "exact", "gamma": 1} if objective == "binary:logistic" else {}
+    if objective == "multi:softprob":
+        data.set_label(np.digitize(label, [-1, 0.5]))
+        settings["num_class"] = 3
     booster = xgboost.train(settings, data, 12)
-    return booster, booster.predict(data, output_margin=True).astype(float)
+    return forest_of(booster), booster.predict(data, output_margin=True).astype(float)
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +55,10 @@ def models(table, tmp_path_factory):
     def model(features, parts, expected):
         inputs = [["column", name] for name in features]
         expressions = expand_features([*features, "x", "n"], KINDS)
-        parts = [Part(booster, inputs, *nodes) for booster, *nodes in parts]
+        parts = [
+            Part(forest, inputs, out if isinstance(out, dict) else {"prediction": out}, *when)
+            for forest, out, *when in parts
+        ]
         predictor = Predictor("regression", features, expressions, KINDS, parts)
         folder = tmp_path_factory.mktemp("model")
         write_model_folder(folder, predictor.to_files(), "0" * 32)
@@ -59,6 +68,7 @@ def models(table, tmp_path_factory):
     plain, margin = boosted(x, y, n)
     classifier, odds = boosted(x, y, n, objective="binary:logistic")
     derived, derived_margin = boosted(np.log10(x), (y / n).replace(np.inf, np.nan))
+    three, class_margins = boosted(x, y, n, objective="multi:softprob")
     sums = [np.abs(jets).sum() for jets in table.jets]
     second = [jets[1] if len(jets) > 1 else np.nan for jets in table.jets]
     lists, list_margin = boosted(sums, second, table.kind == "e", x)
@@ -68,6 +78,9 @@ def models(table, tmp_path_factory):
         "plain": model(["x", "y", "n"], [(plain, SCALED)], 3 + margin / 2),
         "classifier": model(
             ["x", "y", "n"], [(classifier, ["logistic", ["score"]])], 1 / (1 + np.exp(-odds))
+        ),
+        "classes": model(
+            ["x", "y", "n"], [(three, class_scores([*"abc"]))], softmax(class_margins, axis=1)
         ),
         "relative": model(["log10(x)", "y / n"], [(derived, ["mul", estimate, SCALED])], relative),
         "ranges": model(

@@ -1,5 +1,4 @@
 import subprocess
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -36,12 +35,13 @@ def run_onnx(path, table):
     onnx.checker.check_model(path, full_check=True)
     session = onnxruntime.InferenceSession(path)
     feed = {each.name: table[each.name].to_numpy(float) for each in session.get_inputs()}
-    return session.run(["prediction"], feed)[0]
+    return np.squeeze(np.column_stack(session.run(None, feed)))
 
 
 def run_cpp(folder, headers, body):
     includes = "".join(f'#include "{name}"\n' for name in headers)
     show = 'void show(double value) { std::printf("%.17g\\n", value); }'
+    show += "template <class Array> void show(Array all) { for (double each : all) show(each); }"
     (folder / "main.cpp").write_text(f"{includes}#include <cstdio>\n{show}\nint main() {{{body}}}")
     flags = ["-std=c++11", "-Wall", "-Wextra", "-pedantic", "-Werror"]
     subprocess.run(["g++", *flags, "main.cpp", "-o", "main"], cwd=folder, check=True)
@@ -96,7 +96,9 @@ def folders(models, trained):
 
 
 @pytest.mark.parametrize("file", ["model.json", "model.ubj"])
-@pytest.mark.parametrize("name", ["plain", "classifier", "regression", "logistic", "adaboost"])
+@pytest.mark.parametrize(
+    "name", ["plain", "classifier", "classes", "regression", "logistic", "adaboost"]
+)
 def test_plain_xgboost_gives_the_final_prediction(folders, table, tmp_path, name, file):
     export_model(folders[name], "xgboost", tmp_path / file)
     expected = load_model(folders[name]).predict(table)
@@ -121,7 +123,7 @@ def test_cpp_gives_the_final_prediction(folders, table, tmp_path):
     table, body, expected = table.head(120), "", []
     for name, folder in folders.items():
         body += cpp_loop(name, table[export_model(folder, "cpp", tmp_path / f"{name}.hpp")])
-        expected += load_model(folder).predict(table).tolist()
+        expected += load_model(folder).predictor.predict(table).ravel().tolist()
     found = run_cpp(tmp_path, [f"{name}.hpp" for name in folders], body)
     np.testing.assert_allclose(found, expected, rtol=1e-14)
     with pytest.raises(InputError, match=r"does not run C\+\+"):
@@ -150,14 +152,15 @@ def test_a_format_refuses_what_it_cannot_hold(folders, tmp_path, name, file_form
     assert not list(tmp_path.iterdir())
 
 
-def every_operation(booster, operations):
+def every_operation(forest, operations):
     """A model whose column k picks an operation, and a table of awkward operands for each."""
     a, b, k = (["column", name] for name in "abk")
+    no_score = ["mul", ["score"], ["number", 0]]
     parts = [
         Part(
-            booster,
+            forest,
             [a, b, k],
-            ["add", [name, a, b, k][: 1 + ARITY.get(name, 2)], ["mul", ["score"], ["number", 0]]],
+            {"prediction": ["add", [name, a, b, k][: 1 + ARITY.get(name, 2)], no_score]},
             ["eq", k, ["number", number]],
         )
         for number, name in enumerate(operations)
@@ -169,29 +172,29 @@ def every_operation(booster, operations):
 
 
 def test_each_operation_means_the_same_in_cpp(models, tmp_path):
-    predictor, table = every_operation(models["plain"].predictor.parts[0].booster[:1], OPERATIONS)
+    predictor, table = every_operation(models["plain"].predictor.parts[0].forest, OPERATIONS)
     write_cpp(predictor, tmp_path / "all.h")
     found = run_cpp(tmp_path, ["all.h"], cpp_loop("all", table))
     np.testing.assert_allclose(found, predictor.predict(table), rtol=1e-14)
 
 
 def test_each_operation_means_the_same_in_onnx_or_is_refused(models, tmp_path):
-    booster = models["plain"].predictor.parts[0].booster[:1]
-    predictor, table = every_operation(booster, [op for op in OPERATIONS if op not in NOT_IN_ONNX])
+    forest = models["plain"].predictor.parts[0].forest
+    predictor, table = every_operation(forest, [op for op in OPERATIONS if op not in NOT_IN_ONNX])
     table = table[table.a != 2.0**60]  # runtimes differ on the sine of such an angle
     write_onnx(predictor, tmp_path / "all.onnx")
     found = run_onnx(tmp_path / "all.onnx", table)
     np.testing.assert_allclose(found, predictor.predict(table), rtol=1e-13)
     for operation in NOT_IN_ONNX:
         with pytest.raises(InputError, match=operation):
-            write_onnx(every_operation(booster, [operation])[0], tmp_path / "none.onnx")
+            write_onnx(every_operation(forest, [operation])[0], tmp_path / "none.onnx")
 
 
 def test_cpp_keeps_users_words_as_text_and_reduces_lists(models, tmp_path):
     kinds = {ODD_NAME: "text", "j": "jagged", "m": "jagged"}
     text = f"(`{ODD_NAME}` != '\"*/') + 2 * Sum$(j * m - Min$(j)) + Max$(j[m]) * Length$(j)"
-    part = Part(models["plain"].predictor.parts[0].booster, [["column", "e"]] * 3, ["column", "e"])
-    part = replace(part, output=["alt", part.output, ["score"]])
+    outputs = {"prediction": ["alt", ["column", "e"], ["score"]]}
+    part = Part(models["plain"].predictor.parts[0].forest, [["column", "e"]] * 3, outputs)
     write_cpp(
         Predictor("regression", [], {"e": parse(text, kinds)}, kinds, [part]), tmp_path / "1 a.h"
     )
@@ -201,6 +204,6 @@ def test_cpp_keeps_users_words_as_text_and_reduces_lists(models, tmp_path):
             {"x\"); system(\"*/ ?\?/ \\\n{{ µ }}", "\"*/"}};
         show(junoopt_1_a::predict_by_name(event));
         event.erase("m");
-        try { junoopt_1_a::predict_by_name(event); } catch (const std::out_of_range&) { show(-1); }
+        try { junoopt_1_a::predict_by_name(event); } catch (const std::out_of_range&) { show(-1.); }
     """
     assert run_cpp(tmp_path, ["1 a.h"], body).tolist() == [0 + 2 * (0 - 2) + 5 * 3, -1]

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from junoopt.runtime import predictor as predictor_module
+from junoopt.runtime import parts
 from junoopt.runtime.predictor import Predictor
 
 
-@pytest.mark.parametrize("name", ["plain", "classifier", "relative", "ranges", "lists"])
+@pytest.mark.parametrize("name", ["plain", "classifier", "classes", "relative", "ranges", "lists"])
 def test_a_stored_model_gives_its_formula_in_any_blocks(models, table, name, monkeypatch):
-    monkeypatch.setattr(predictor_module, "BLOCK_ROWS", 77)
-    monkeypatch.setattr(predictor_module, "FEWEST_ROWS_FOR_A_THREAD", 10)
+    monkeypatch.setattr(parts, "BLOCK_ROWS", 77)
+    monkeypatch.setattr(parts, "FEWEST_ROWS_FOR_A_THREAD", 10)
     predictor = Predictor.load(models[name].folder)
     np.testing.assert_allclose(
         predictor.predict(table, threads=3), models[name].expected, rtol=1e-14
     )
-    assert predictor.predict(table.head(0)).shape == (0,)
+    assert predictor.predict(table.head(0)).shape == models[name].expected[:0].shape
 
 
 def test_only_the_columns_in_use_are_needed(models):
@@ -64,7 +64,7 @@ def test_an_unfit_table_is_explained(models, table, spoil, message):
 
 def test_a_later_format_is_refused(models, tmp_path):
     folder = shutil.copytree(models["plain"].folder, tmp_path / "model")
-    (folder / "predictor.json").write_text(json.dumps({"format": 2}))
+    (folder / "predictor.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(ValueError, match="later release"):
         Predictor.load(folder)
 

@@ -7,16 +7,14 @@ import jinja2
 
 from junoopt import __version__
 from junoopt.export.cpp_expressions import CppExpressions, float_literal, string_literal
-from junoopt.export.forest import read_forest
-from junoopt.runtime.predictor import Part, Predictor
+from junoopt.runtime.parts import Part
+from junoopt.runtime.predictor import Predictor
 
 
 def write_cpp(predictor: Predictor, path: Path) -> None:
     kinds = predictor.column_kinds
     raw = CppExpressions({name: f"row[{n}]" for n, name in enumerate(predictor.columns)}, kinds)
-    evaluated = CppExpressions(
-        {name: f"x[{n}]" for n, name in enumerate(predictor.expressions)}, {}
-    )
+    evaluated = {name: f"x[{n}]" for n, name in enumerate(predictor.expressions)}
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), trim_blocks=True, keep_trailing_newline=True
     )
@@ -26,21 +24,27 @@ def write_cpp(predictor: Predictor, path: Path) -> None:
         columns=[(string_literal(name), kinds[name]) for name in predictor.columns],
         plain=set(kinds.values()) <= {"number"},
         inputs=[raw.of(node) for node in predictor.expressions.values()],
-        parts=[_part(part, evaluated) for part in predictor.parts],
+        outputs=[string_literal(name) for name in predictor.outputs],
+        parts=[_part(part, evaluated, predictor.outputs) for part in predictor.parts],
     )
     path.write_text(text)
 
 
-def _part(part: Part, source: "CppExpressions") -> dict[str, object]:
-    forest = read_forest(part.booster)
-    nodes = zip(forest.value, forest.feature, forest.left, forest.missing_goes_left, strict=True)
+def _part(part: Part, evaluated: dict[str, str], outputs: list[str]) -> dict[str, object]:
+    forest, formulas = part.forest, part.outputs_of_columns()
+    margins = {name: f"margin_{n}" for n, name in enumerate(part.margin_names)}
+    source = CppExpressions(evaluated | margins, {})
+    nodes = zip(forest.value, forest.feature, forest.left, forest.missing_left, strict=True)
     return {
         "when": part.when and source.of(part.when),
         "inputs": [source.of(node) for node in part.inputs],
-        "output": source.of(part.output),
-        "start": float_literal(forest.start),
-        "roots": forest.roots.tolist(),
+        "outputs": [source.of(formulas[name]) for name in outputs],
+        "margins": [
+            (float_literal(start), forest.roots[forest.adds_to == number].tolist())
+            for number, start in enumerate(forest.start)
+        ],
         "nodes": [
-            f"{{{float_literal(v)},{feature},{left},{side}}}" for v, feature, left, side in nodes
+            f"{{{float_literal(value)},{feature},{left},{int(side)}}}"
+            for value, feature, left, side in nodes
         ],
     }

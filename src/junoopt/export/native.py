@@ -5,57 +5,143 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xgboost
 
 from junoopt.errors import InputError
-from junoopt.export.forest import booster_from, booster_json, start_margin, trees_in
 from junoopt.runtime.expressions import Node, columns_of, evaluate, walk
-from junoopt.runtime.predictor import Part, Predictor
+from junoopt.runtime.forest import LEAF, Forest
+from junoopt.runtime.parts import Part, class_scores
+from junoopt.runtime.predictor import Predictor
 
 ATTRIBUTE = "junoopt"
+OBJECTIVES = {"logistic": "binary:logistic", "exp": "reg:gamma"}
+"""Those whose prediction is this function of the margin."""
+NO_PARENT = 2**31 - 1
 
 
 def write_xgboost(predictor: Predictor, path: Path) -> None:
     part = predictor.parts[0]
     if len(predictor.parts) > 1 or part.when:
-        raise _cannot_hold("a model for each range, or a filter")
-    if columns_of(part.output):
+        raise _cannot_hold("a model for each range or fold, or a filter")
+    if columns_of(*part.outputs.values()):
         raise _cannot_hold("the first estimate of `model.relative_to`, which multiplies the trees")
     names = [_column_name(node, predictor) for node in part.inputs]
-    document = booster_json(part.booster)
-    output = _without_idle_cap(part.output, document)
-    is_logistic = output[0] == "logistic"
-    offset, scale = _line(output[1] if is_logistic else output)
-
-    start = offset + scale * start_margin(document)
-    for tree in trees_in(document):
-        for node, left in enumerate(tree["left_children"]):
-            tree["base_weights"][node] *= scale
-            if left < 0:
-                tree["split_conditions"][node] *= scale
-    base_score = evaluate(["logistic", ["number", start]], {}, 1)[0] if is_logistic else start
-    learner = document["learner"]
-    learner["learner_model_param"]["base_score"] = f"[{base_score:.9E}]"
-    learner["objective"] = {
-        "name": "binary:logistic" if is_logistic else "reg:squarederror",
-        "reg_loss_param": {"scale_pos_weight": "1"},
-    }
-    learner |= {"feature_names": names, "feature_types": ["float"] * len(names), "attributes": {}}
-
-    booster = booster_from(document)
-    output = ["logistic", ["score"]] if is_logistic else ["score"]
-    folded = replace(predictor, parts=[Part(booster, part.inputs, output)])
-    stored = {"manifest": folded.manifest(), "hit_settings": predictor.hit_settings}
+    folded, objective, base_score = (_softmax if len(part.outputs) > 1 else _one_output)(part)
+    booster = _booster(folded.forest, names, objective, base_score)
+    manifest = replace(predictor, parts=[folded]).manifest()
+    manifest["parts"][0]["model"] = {"kind": "xgboost", "file": ""}
+    stored = {"manifest": manifest, "hit_settings": predictor.hit_settings}
     booster.set_attr(**{ATTRIBUTE: json.dumps(stored)})
     # XGBoost reads a file as JSON by this suffix, and any other as UBJSON.
     path.write_bytes(booster.save_raw("json" if path.suffix == ".json" else "ubj"))
 
 
 def read_xgboost(path: Path) -> Predictor:
-    booster = xgboost.Booster(model_file=bytearray(path.read_bytes()))
-    if (stored := booster.attr(ATTRIBUTE)) is None:
+    content = path.read_bytes()
+    if (stored := xgboost.Booster(model_file=bytearray(content)).attr(ATTRIBUTE)) is None:
         raise InputError(f"{path}: is an XGBoost model, but `junoopt export` did not write it.")
-    return Predictor.from_manifest(booster=lambda _: booster, **json.loads(stored))
+    return Predictor.from_manifest(read=lambda _: content, **json.loads(stored))
+
+
+def _one_output(part: Part) -> tuple[Part, dict[str, Any], float]:
+    """The part with its scaling in the leaves, its objective and its base score."""
+    ((name, output),) = part.outputs.items()
+    output = _without_idle_cap(output, part.forest)
+    link = output[0] if output[0] in OBJECTIVES else None
+    offset, scale = _line(output[1] if link else output)
+    start = offset + scale * float(part.forest.start[0])
+    factor = np.where(part.forest.left == LEAF, scale, 1.0)
+    forest = replace(part.forest, value=factor * part.forest.value)
+    if link:  # a base score near 0 or 1 would lose the margin's digits
+        forest, start = _started(forest, np.array([start])), 0.0
+    output = [link, ["score"]] if link else ["score"]
+    objective = {
+        "name": OBJECTIVES.get(link or "", "reg:squarederror"),
+        "reg_loss_param": {"scale_pos_weight": "1"},
+    }
+    base_score = evaluate([link, ["number", start]], {}, 1)[0] if link else start
+    return Part(forest, part.inputs, {name: output}), objective, base_score
+
+
+def _softmax(part: Part) -> tuple[Part, dict[str, Any], float]:
+    if part.outputs != class_scores([name.removeprefix("score_") for name in part.outputs]):
+        raise _cannot_hold("several outputs that are not the softmax of the trees' sums")
+    classes = {"num_class": str(len(part.outputs))}
+    objective = {"name": "multi:softprob", "softmax_multiclass_param": classes}
+    return replace(part, forest=_started(part.forest, part.forest.start)), objective, 0.0
+
+
+def _started(forest: Forest, start: np.ndarray) -> Forest:
+    """With `start` added to the leaves of each margin's first tree."""
+    added = np.zeros(len(forest.roots))
+    added[np.unique(forest.adds_to, return_index=True)[1]] = start
+    return replace(forest, value=forest.value + added[forest.tree_of_node] * (forest.left == LEAF))
+
+
+def _booster(
+    forest: Forest, names: list[str], objective: dict[str, Any], base_score: float
+) -> xgboost.Booster:
+    trees, margins = len(forest.roots), len(forest.start)
+    model = {
+        "gbtree_model_param": {"num_parallel_tree": "1", "num_trees": str(trees)},
+        "iteration_indptr": [*range(0, trees, margins), trees],
+        "tree_info": forest.adds_to.tolist(),
+        "trees": [
+            _tree(forest, nodes, len(names)) | {"id": number}
+            for number, nodes in enumerate(forest.trees())
+        ],
+    }
+    learner = {
+        "attributes": {},
+        "feature_names": names,
+        "feature_types": ["float"] * len(names),
+        "gradient_booster": {"name": "gbtree", "model": model},
+        "learner_model_param": {
+            "base_score": f"[{','.join([f'{base_score:.9E}'] * margins)}]",
+            "boost_from_average": "0",
+            "num_class": str(margins if margins > 1 else 0),
+            "num_feature": str(len(names)),
+            "num_target": "1",
+        },
+        "objective": objective,
+    }
+    text = json.dumps({"learner": learner, "version": [3, 2, 0]})
+    return xgboost.Booster(model_file=bytearray(text, "ascii"))
+
+
+def _tree(forest: Forest, nodes: slice, features: int) -> dict[str, Any]:
+    is_leaf = forest.left[nodes] == LEAF
+    left, size = np.where(is_leaf, LEAF, forest.left[nodes] - nodes.start), len(is_leaf)
+    parents = np.full(size, NO_PARENT)
+    parents[left[~is_leaf]] = parents[left[~is_leaf] + 1] = np.flatnonzero(~is_leaf)
+
+    def statistic(*arrays: np.ndarray | None) -> list[float]:
+        known = [array[nodes] for array in arrays if array is not None]
+        return [*known, np.zeros(size)][0].astype(float).tolist()
+
+    return {
+        "left_children": left.tolist(),
+        "right_children": np.where(is_leaf, LEAF, left + 1).tolist(),
+        "parents": parents.tolist(),
+        "split_indices": forest.feature[nodes].tolist(),
+        "split_conditions": forest.value[nodes].tolist(),
+        "split_type": [0] * size,
+        "default_left": forest.missing_left[nodes].astype(int).tolist(),
+        "base_weights": np.where(is_leaf, forest.value[nodes], 0).tolist(),
+        "sum_hessian": statistic(forest.cover, forest.events),
+        "loss_changes": statistic(forest.gain),
+        "categories": [],
+        "categories_nodes": [],
+        "categories_segments": [],
+        "categories_sizes": [],
+        "tree_param": {
+            "num_deleted": "0",
+            "num_feature": str(features),
+            "num_nodes": str(size),
+            "size_leaf_vector": "1",
+        },
+    }
 
 
 def _column_name(node: Node, predictor: Predictor) -> str:
@@ -69,22 +155,20 @@ def _column_name(node: Node, predictor: Predictor) -> str:
     return raw[1]
 
 
-def _without_idle_cap(output: Node, document: dict[str, Any]) -> Node:
+def _without_idle_cap(output: Node, forest: Forest) -> Node:
     """A mean of purities is capped at 1, which only float32 rounding can pass."""
     if output[:2] != ["min", ["score"]]:
         return output
-    highest = start_margin(document)
-    for tree in trees_in(document):
-        nodes = zip(tree["split_conditions"], tree["left_children"], strict=True)
-        highest += max(value for value, left in nodes if left < 0)
+    leaves = np.where(forest.left == LEAF, forest.value, -np.inf)
+    highest = forest.start[0] + np.maximum.reduceat(leaves, forest.roots).sum(dtype=float)
     return ["score"] if highest < evaluate(output[2], {}, 1)[0] + 1e-6 else output
 
 
 def _line(node: Node) -> tuple[float, float]:
     """The offset and scale of a node that is a straight line in the score."""
-    if ["score"] not in walk(node):
+    if not any(each[0] == "score" for each in walk(node)):
         return float(evaluate(node, {}, 1)[0]), 0.0
-    if node == ["score"]:
+    if node[0] == "score":
         return 0.0, 1.0
     if node[0] in ("add", "mul"):
         (a, a_scale), (b, b_scale) = map(_line, node[1:])

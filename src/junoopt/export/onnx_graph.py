@@ -1,4 +1,4 @@
-"""ONNX: one float64 input for each raw column, and the output `prediction`."""
+"""ONNX: one float64 input for each raw column, and a float64 output for each of the model's."""
 
 import json
 import math
@@ -9,8 +9,8 @@ import onnx
 from onnx import TensorProto, helper
 
 from junoopt import __version__
-from junoopt.export.forest import Forest, read_forest
 from junoopt.export.onnx_expressions import Graph, cannot_hold
+from junoopt.runtime.forest import LEAF, Forest
 from junoopt.runtime.predictor import Predictor
 
 
@@ -24,28 +24,27 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
     graph = Graph(columns)
     raw = {name: name for name in columns}
     inputs = {name: graph.input(node, raw) for name, node in predictor.expressions.items()}
-    prediction = graph.number(math.nan)
+    values = dict.fromkeys(predictor.outputs, graph.number(math.nan))
     for part in reversed(predictor.parts):
-        score = _trees(
-            graph, read_forest(part.booster), [graph.input(n, inputs) for n in part.inputs]
-        )
-        output = graph.value(part.output, inputs, score)
-        if part.when:
-            output = graph.add(
-                "Where", graph.true(graph.value(part.when, inputs)), output, prediction
-            )
-        prediction = output
-    result = "prediction"
-    while result in columns:
-        result += "_"
-    graph.nodes.append(helper.make_node("Expand", [prediction, graph.shape], [result]))
+        margins = _margins(graph, part.forest, [graph.input(n, inputs) for n in part.inputs])
+        known = inputs | dict(zip(part.margin_names, margins, strict=True))
+        served = part.when and graph.true(graph.value(part.when, inputs))
+        for name, node in part.outputs_of_columns().items():
+            value = graph.value(node, known)
+            values[name] = graph.add("Where", served, value, values[name]) if served else value
+    results = []
+    for name, value in values.items():
+        while name in columns:
+            name += "_"
+        graph.nodes.append(helper.make_node("Expand", [value, graph.shape], [name]))
+        results.append(name)
 
-    vectors = [
-        helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows"])
-        for name in (*columns, result)
-    ]
+    def vectors(names: list[str]) -> list[onnx.ValueInfoProto]:
+        return [helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows"]) for name in names]
+
+    nodes = _leading_to(results, graph.nodes)
     model = helper.make_model(
-        helper.make_graph(graph.leading_to(result), "junoopt", vectors[:-1], vectors[-1:]),
+        helper.make_graph(nodes, "junoopt", vectors(columns), vectors(results)),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)],
         ir_version=8,
         producer_name="junoopt",
@@ -56,15 +55,23 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
     onnx.save(model, path, format="protobuf")
 
 
-def _trees(graph: Graph, forest: Forest, inputs: list[str]) -> str:
+def _leading_to(results: list[str], nodes: list[onnx.NodeProto]) -> list[onnx.NodeProto]:
+    """Only the nodes in use; runtimes print a warning for each other one."""
+    used = set(results)
+    for node in reversed(nodes):
+        if node.output[0] in used:
+            used.update(node.input)
+    return [node for node in nodes if node.output[0] in used]
+
+
+def _margins(graph: Graph, forest: Forest, inputs: list[str]) -> list[str]:
     axis = graph.add("Constant", value_ints=[1])
     singles = [graph.add("Cast", name, to=TensorProto.FLOAT) for name in inputs]
     matrix = graph.add("Concat", *[graph.add("Unsqueeze", x, axis) for x in singles], axis=1)
-    sizes = np.diff(forest.roots, append=len(forest.left))
-    tree = np.repeat(np.arange(len(sizes)), sizes)
+    tree = forest.tree_of_node
     first = forest.roots[tree]
     node = np.arange(len(tree)) - first
-    is_leaf = forest.left < 0
+    is_leaf = forest.left == LEAF
     arrays = {
         "nodes_treeids": tree,
         "nodes_nodeids": node,
@@ -72,19 +79,20 @@ def _trees(graph: Graph, forest: Forest, inputs: list[str]) -> str:
         "nodes_featureids": forest.feature,
         "nodes_values": np.where(is_leaf, 0, forest.value),
         "nodes_truenodeids": np.where(is_leaf, 0, forest.left - first),
-        "nodes_falsenodeids": np.where(is_leaf, 0, forest.right - first),
-        "nodes_missing_value_tracks_true": forest.missing_goes_left,
+        "nodes_falsenodeids": np.where(is_leaf, 0, forest.left + 1 - first),
+        "nodes_missing_value_tracks_true": forest.missing_left.astype(int),
         "target_treeids": tree[is_leaf],
         "target_nodeids": node[is_leaf],
-        "target_ids": np.zeros(is_leaf.sum(), int),
+        "target_ids": forest.adds_to[tree[is_leaf]],
         "target_weights": forest.value[is_leaf],
     }
-    margin = graph.add(
+    margins = graph.add(
         "TreeEnsembleRegressor",
         matrix,
         domain="ai.onnx.ml",
-        n_targets=1,
-        base_values=[forest.start],
+        n_targets=len(forest.start),
+        base_values=forest.start.tolist(),
         **{name: array.tolist() for name, array in arrays.items()},
     )
-    return graph.double(graph.add("Squeeze", margin, axis))
+    places = (graph.add("Constant", value_int=number) for number in range(len(forest.start)))
+    return [graph.double(graph.add("Gather", margins, place, axis=1)) for place in places]

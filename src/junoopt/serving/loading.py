@@ -40,13 +40,17 @@ class OnnxPredictor:
             raise InputError(f"{path}: is an ONNX model, but `junoopt export` did not write it.")
         self.hit_settings: dict[str, Any] | None = json.loads(stored)["hit_settings"]
         self.columns = [tensor.name for tensor in self.session.get_inputs()]
+        self.outputs = [tensor.name for tensor in self.session.get_outputs()]
         self.column_kinds = dict.fromkeys(self.columns, "number")
 
     def predict(self, table: Any, threads: int = 0) -> np.ndarray:
         """onnxruntime chooses its own threads."""
         columns, rows = read_columns(table, self.column_kinds)
         feed = {name: np.asarray(column, np.float64) for name, column in columns.items()}
-        return self.session.run(None, feed)[0] if rows else np.empty(0)
+        if not rows:
+            return np.empty((0, len(self.outputs)) if len(self.outputs) > 1 else 0)
+        values = self.session.run(None, feed)
+        return np.column_stack(values) if len(values) > 1 else values[0]
 
 
 def open_predictor(model: str | Path, workspace: str | Path | None) -> Predictor | OnnxPredictor:

@@ -15,6 +15,7 @@ from typing import Any
 from junoopt import runtime
 from junoopt.runtime.expressions import walk
 
+REQUIREMENTS = ("mlflow", "numba", "numpy", "pandas")
 _FLOATS = {"type": "tensor", "tensor-spec": {"dtype": "float64", "shape": [-1]}}
 
 
@@ -23,7 +24,7 @@ def write_model_folder(folder: Path, files: dict[str, bytes], run_id: str) -> No
     manifest = json.loads(files[runtime.MANIFEST])
     package, code = _runtime_archive()
     python = platform.python_version()
-    pins = _requirements(manifest["xgboost_version"])
+    pins = [f"{name}=={_installed(name)}" for name in REQUIREMENTS]
     flavor = {
         "loader_module": f"{package}.pyfunc",
         "code": "code.zip",
@@ -74,14 +75,6 @@ def _input_schema(manifest: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 _installed = cache(version)
-
-
-def _requirements(xgboost: str) -> list[str]:
-    return [
-        *(f"{name}=={_installed(name)}" for name in ("mlflow", "numpy", "pandas")),
-        f"xgboost-cpu=={xgboost}; sys_platform != 'darwin'",
-        f"xgboost=={xgboost}; sys_platform == 'darwin'",
-    ]
 
 
 @cache

@@ -9,9 +9,11 @@ import numpy as np
 from junoopt.errors import InputError
 from junoopt.export.dtree.extras import read_extras
 from junoopt.export.dtree.text import Condition, Files, check_link, parse_condition, parse_trees
-from junoopt.learners.tree_nodes import LEAF, Tree, as_part
 from junoopt.runtime.expressions import Node, columns_of
-from junoopt.runtime.predictor import Part, Predictor
+from junoopt.runtime.forest import LEAF
+from junoopt.runtime.parts import Part, inputs_of
+from junoopt.runtime.predictor import Predictor
+from junoopt.runtime.purity_trees import Tree, as_part
 
 NEVER: Node = ["number", 0]
 ALWAYS: Node = ["number", 1]
@@ -29,7 +31,7 @@ def read_dtree(folder: Path) -> Predictor:
     parts = [*_parts(_read(Path(folder), Files(), ()), [], falls_through=False)]
     if parts[-1].when:
         parts.append(as_part([_constant(0)], []))
-    names = columns_of(*(node for part in parts for node in part.nodes))
+    names = inputs_of(parts)
     if not names:
         raise InputError(f"{folder}: the model names no variable.")
     extras = read_extras(Path(folder))

@@ -11,7 +11,8 @@ import numpy as np
 
 from junoopt.errors import InputError
 from junoopt.io.errors import reading
-from junoopt.learners.tree_nodes import LEAF, Tree
+from junoopt.runtime.forest import LEAF
+from junoopt.runtime.purity_trees import Tree
 
 NEW_TREE = -10
 LARGEST_ID = 2**63 - 1

@@ -9,9 +9,11 @@ from junoopt.errors import InputError
 from junoopt.export.dtree.extras import Extras, write_extras
 from junoopt.export.dtree.text import LARGEST_ID, NEW_TREE, SIGNS
 from junoopt.io.atomic import atomic_write
-from junoopt.learners.tree_nodes import LEAF, Tree, trees_of
 from junoopt.runtime.expressions import Node
-from junoopt.runtime.predictor import Part, Predictor
+from junoopt.runtime.forest import LEAF
+from junoopt.runtime.parts import Part
+from junoopt.runtime.predictor import Predictor
+from junoopt.runtime.purity_trees import Tree, trees_of
 
 MOST_VARIABLES = 100
 """The original reader's limit."""
