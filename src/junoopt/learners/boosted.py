@@ -20,7 +20,8 @@ from junoopt.spec import XGBoostSettings
 USUAL_LOSS = {"regression": "reg:squarederror", "classification": "binary:logistic"}
 HANDLED_HERE = {
     "kind", "ranges", "top_features", "relative_to", "first_estimate", "n_estimators",
-    "early_stopping_rounds", "random_state", "scale_pos_weight",
+    "early_stopping_rounds", "random_state", "scale_pos_weight", "transform", "class_weight",
+    "cross_apply", "flat_in",
 }  # fmt: skip
 
 

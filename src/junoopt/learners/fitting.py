@@ -1,5 +1,6 @@
 """What every learner is given, and what it gives back."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,7 +10,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from junoopt.data.dataset import Sample
-from junoopt.spec import Task
 
 if TYPE_CHECKING:
     from junoopt.runtime.predictor import Part
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Job:
     """The events and features to learn from. It holds no test events."""
 
-    task: Task
+    task: str
     features: list[str]
     train: Sample
     validation: Sample
@@ -29,6 +29,10 @@ class Job:
     """A fit whose curve cannot reach this value may stop."""
     cache: dict[str, Any] | None = None
     """Lives as long as these two samples do. A learner keeps one binned matrix in it."""
+    classes: list[str] = field(default_factory=list)
+    """What the targets number, as `Dataset.classes`. None given are background and signal."""
+    loss: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]] | None = None
+    """The user's: from targets and predictions, or margins, to gradients and Hessians."""
 
 
 @dataclass

@@ -30,7 +30,7 @@ def _fit_features(settings: XGBoostSettings | TreeSettings, job: Job) -> Fit:
 
 def _fit_one(settings: XGBoostSettings | TreeSettings, job: Job) -> Fit:
     # Each learner is imported only when asked for: the tree brings Numba with it.
-    if isinstance(settings, TreeSettings):
+    if settings.kind == "tree":
         from junoopt.learners.tree import fit_tree
 
         return fit_tree(settings, job)
