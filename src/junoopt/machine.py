@@ -1,7 +1,12 @@
-"""The cores and memory that this process may really use."""
+"""The cores, memory, threads and GPUs that this process may really use."""
 
 import os
+import resource
+import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -23,13 +28,44 @@ def usable_cores() -> int:
 
 
 def usable_memory() -> int:
-    """In bytes: the least of the machine's, the cgroup's and the Slurm allocation's."""
-    limits = [psutil.virtual_memory().total]
+    """In bytes: the least of the machine's, the ulimits', the cgroup's and Slurm's."""
+    limits = [psutil.virtual_memory().total, address_space()]
     limits += [size for (size,) in _cgroup_limits("", "memory.max")]
     limits += [size for (size,) in _cgroup_limits("memory", "memory.limit_in_bytes")]
     limits += [size * 2**20 for size in _slurm("SLURM_MEM_PER_NODE")]
     limits += [size * 2**20 * usable_cores() for size in _slurm("SLURM_MEM_PER_CPU")]
     return min(limits)
+
+
+def address_space() -> int:
+    """In bytes: what `ulimit -v` and `ulimit -d` allow a process to map."""
+    return min(_ulimit(resource.RLIMIT_AS), _ulimit(resource.RLIMIT_DATA))
+
+
+def spare_threads() -> int:
+    """How many more processes and threads `ulimit -u` and the cgroup allow."""
+    limits = [_ulimit(resource.RLIMIT_NPROC)]
+    if limits[0] < sys.maxsize:  # it counts all of the user's
+        users = (it.info for it in psutil.process_iter(["uids", "num_threads"]))
+        own = (it for it in users if it["uids"] and it["uids"].real == os.getuid())
+        limits[0] -= sum(it["num_threads"] or 1 for it in own)
+    for controller in ("", "pids"):
+        for most, used in _cgroup_limits(controller, "pids.max", "pids.current"):
+            limits.append(most - used)
+    return min(limits)
+
+
+@cache
+def has_gpu() -> bool:
+    """Whether NVIDIA's driver lists one, and this process may see it."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
+        return False
+    return subprocess.run(["nvidia-smi", "-L"], capture_output=True).stdout.startswith(b"GPU")
+
+
+def _ulimit(which: int) -> int:
+    soft, _ = resource.getrlimit(which)
+    return sys.maxsize if soft == resource.RLIM_INFINITY else soft
 
 
 def _slurm(variable: str) -> list[int]:

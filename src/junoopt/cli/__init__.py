@@ -10,7 +10,7 @@ import junoopt
 from junoopt.cli import figures, hits, models, results, studies, workspaces
 from junoopt.errors import InputError, StudyError
 from junoopt.progress import say
-from junoopt.startup import hasten_imports
+from junoopt.startup import tune_process
 
 app = typer.Typer(
     help="Boosted-tree studies for particle physics: from a YAML file to a registered model.",
@@ -59,7 +59,7 @@ def _options(
 
 
 def main() -> None:
-    hasten_imports()
+    tune_process()
     try:
         app(prog_name="junoopt")
     except (InputError, StudyError, OSError) as error:

@@ -1,1 +1,1 @@
-"""Where the work runs: a private Ray instance on loopback, or a team's cluster."""
+"""Where the work runs: in the calling process, on a private Ray instance, or on a cluster."""

@@ -1,50 +1,51 @@
-"""Ctrl-C and SIGTERM, which must end a study tidily and never reach Ray at a bad moment."""
+"""Ctrl-C and SIGTERM, which must end a study tidily wherever they strike."""
 
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest.mock import patch
 
 
-@contextmanager
-def interrupting_on_sigterm() -> Iterator[None]:
-    """A batch system's warning then does what Ctrl-C does."""
-    with _handled_by(signal.default_int_handler, signal.SIGTERM):
-        yield
+class Interrupts(ExitStack):
+    """While it is open, a batch system's SIGTERM and a closed terminal do what Ctrl-C does.
 
-
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold the first signal back until the block ends, and keep Ray from taking over SIGTERM.
-
-    An exception while Ray connects or disconnects can deadlock it in its C++ destructors.
+    Libraries may swallow a KeyboardInterrupt or turn it into their own error, so it is remembered.
     """
-    held: list[int] = []
 
-    def hold(number: int, _: Any) -> None:
-        if held:
+    def __init__(self) -> None:
+        super().__init__()
+        self._signals = 0
+        self._is_deferring = False
+        self.push(self._blame_the_signal)
+        if threading.current_thread() is threading.main_thread():  # no other may set handlers
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                    self.callback(signal.signal, number, signal.signal(number, self._handle))
+
+    @property
+    def has_struck(self) -> bool:
+        return self._signals > 0
+
+    def check(self) -> None:
+        if self.has_struck:
             raise KeyboardInterrupt
-        held.append(number)
 
-    try:
-        with (
-            _handled_by(hold, signal.SIGINT, signal.SIGTERM),
-            patch("ray._private.utils.set_sigterm_handler"),
-        ):
+    @contextmanager
+    def deferred(self) -> Iterator[None]:
+        """Hold signals back until the block ends. A third one still strikes at once."""
+        self._is_deferring = True
+        try:
             yield
-    finally:
-        if held:
-            signal.raise_signal(held[0])
+        finally:
+            self._is_deferring = False
+        self.check()
 
+    def _handle(self, *_: Any) -> None:
+        self._signals += 1
+        if not self._is_deferring or self._signals > 2:
+            raise KeyboardInterrupt
 
-@contextmanager
-def _handled_by(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
-    is_main = threading.current_thread() is threading.main_thread()  # no other may set handlers
-    before = {number: signal.signal(number, handler) for number in numbers if is_main}
-    try:
-        yield
-    finally:
-        for number, earlier in before.items():
-            signal.signal(number, earlier)
+    def _blame_the_signal(self, _: Any, error: BaseException | None, __: Any) -> None:
+        if isinstance(error, Exception):
+            self.check()

@@ -1,65 +1,93 @@
-"""What runs inside a Ray worker."""
+"""What runs a submitted function, and keeps its dataset for the next."""
 
-import hashlib
 import os
-from collections.abc import Callable
-from functools import cache
+import pickle
+import traceback
+from collections.abc import Callable, Hashable
+from functools import cache, partial
 from importlib import import_module
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import cloudpickle
+
 import junoopt
 from junoopt.errors import StudyError
-from junoopt.startup import hasten_imports
+from junoopt.execution.executor import ExecutorError
+from junoopt.startup import tune_process
 
-_held: dict[str, tuple[Any, dict[Any, Any]]] = {}
-
-
-class WrongVersion(StudyError):
-    """A worker has another junoopt than the driver."""
+HOME_VARIABLE = "JUNOOPT_USER_HOME"
+"""A private Ray instance starts with another HOME, and its workers take the user's back."""
 
 
-@cache
-def version() -> str:
-    """The release and a hash of the source, since two checkouts may share a number."""
-    digest = hashlib.sha256()
-    for file in sorted(Path(junoopt.__file__).parent.rglob("*.py")):
-        digest.update(file.read_bytes())
-    return f"{junoopt.__version__} (source {digest.hexdigest()[:8]})"
+class Worker:
+    def __init__(self) -> None:
+        self._held: dict[Hashable, tuple[Any, dict[Any, Any]]] = {}
+
+    def hold(self, key: Hashable, fetch: Callable[[], Any], threads: int) -> tuple[Any, ...]:
+        """The first arguments of a function that takes a dataset."""
+        if key not in self._held:
+            self._held.clear()
+            self._held[key] = fetch(), {}
+        dataset, cache = self._held[key]
+        return dataset, threads, cache
+
+    def forget(self, key: Hashable) -> None:
+        self._held.pop(key, None)
 
 
-def call(driver_version: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
-    if driver_version and driver_version != version():
-        raise WrongVersion(
-            f"A Ray worker has junoopt {version()}, and this driver has {driver_version}. "
-            "Install the same on every node."
-        )
-    _set_up()
-    return function(*arguments)
+def resolved(function: Callable[..., Any] | str) -> Callable[..., Any]:
+    return resolve_name(function) if isinstance(function, str) else function
 
 
-@cache
-def _set_up() -> None:
-    hasten_imports()
-    # OpenMP's threads spin for long by default, which on a busy machine slows a fit thirtyfold.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+def run_on_ray(driver_version: str, call: bytes, references: list[Any], threads: int) -> bytes:
+    """Takes the pickled function and arguments, and returns the pickled value and exception.
+
+    The dataset's reference comes in a list, or Ray would unpack it anew for every call.
+    """
+    import ray
+
+    worker = _ray_worker()
+    try:
+        if driver_version != junoopt.__version__:
+            raise other_version("a Ray worker", junoopt.__version__, driver_version)
+        function, arguments = pickle.loads(call)
+        for reference in references:
+            arguments = (
+                *worker.hold(reference.hex(), partial(ray.get, reference), threads),
+                *arguments,
+            )
+        return cloudpickle.dumps((resolved(function)(*arguments), None))
+    except ray.exceptions.RayError:
+        raise
+    except Exception as error:
+        return _pickled_failure(error)
 
 
 def import_modules(names: list[str]) -> None:
+    _ray_worker()
     for name in names:
         import_module(name)
 
 
-def call_with_table(key: str, table: list[Any], name: str, threads: int, *arguments: Any) -> Any:
-    """Call a function with a shared table, and a dict that lasts while the table stays the same.
+def other_version(where: str, theirs: str, ours: str) -> ExecutorError:
+    return ExecutorError(
+        f"On {where} junoopt is {theirs}, and here it is {ours}. Install the same on every node."
+    )
 
-    The function comes by name, which spares the driver from importing XGBoost.
-    """
-    import ray
 
-    if key not in _held:
-        _held.clear()
-        _held[key] = ray.get(table[0]), {}
-    dataset, cache = _held[key]
-    return resolve_name(name)(dataset, threads, cache, *arguments)
+@cache
+def _ray_worker() -> Worker:
+    if home := os.environ.get(HOME_VARIABLE):
+        os.environ["HOME"] = home
+    tune_process()
+    return Worker()
+
+
+def _pickled_failure(error: Exception) -> bytes:
+    try:
+        pickled = cloudpickle.dumps((None, error))
+        pickle.loads(pickled)
+    except Exception:  # not every exception class can be rebuilt from its arguments
+        pickled = pickle.dumps((None, StudyError(traceback.format_exception_only(error)[0])))
+    return pickled

@@ -1,54 +1,60 @@
-"""The trials' tables: each is made once, and goes into Ray's object store once."""
+"""The trials' datasets: each is made once, and shared with the workers once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from junoopt.data import sources
 from junoopt.data.cache import Cache
-from junoopt.data.dataset import Dataset
-from junoopt.execution.pool import Pool
+from junoopt.execution.executor import Executor
+from junoopt.execution.executors import Executors
 from junoopt.io.parallel import in_threads
 from junoopt.spec import Study
 
-STORE_SHARE = 0.25
-MOST_TABLES = 16
+STORAGE_SHARE = 0.25
+MOST_DATASETS = 16
 MOST_READERS = 8
 
 
 @dataclass(frozen=True)
-class SharedTable:
-    key: str
-    reference: Any
+class SharedDataset:
+    executor: Executor
+    handle: Any
     bytes: int
     training_values: int
 
 
-class Tables:
-    def __init__(self, pool: Pool, cache: Cache) -> None:
-        self._pool, self._cache = pool, cache
-        self._loaded: dict[str, Dataset] = {}
-        self._shared: dict[str, SharedTable] = {}
+class DatasetStore:
+    def __init__(self, executors: Executors, cache: Cache) -> None:
+        self._executors, self._cache = executors, cache
+        self._held: dict[str, SharedDataset] = {}
+        """The last is the one that was used last."""
 
-    def load_early(self, study: Study) -> None:
-        """Before Ray starts, so that a fault anywhere in the file is found first."""
-        key = sources.dataset_key(study)
-        if key not in self._shared and key not in self._loaded:
-            threads = in_threads(min(self._pool.local_cores, MOST_READERS))
-            self._loaded = {key: sources.load_dataset(study, self._cache, threads)}
+    def load(self, study: Study) -> SharedDataset:
+        """Wherever it is held already; else it is read, and held in this process."""
+        key, here = sources.dataset_key(study), self._executors.in_process
+        if (found := self._held.pop(key, None)) is None:
+            self._make_room(here, 0)
+            threads = in_threads(min(self._executors.local_cores, MOST_READERS))
+            dataset = sources.load_dataset(study, self._cache, threads)
+            values = len(dataset.train) * len(dataset.features)
+            found = SharedDataset(here, here.share(dataset), dataset.nbytes, values)
+        self._held[key] = found
+        return found
 
-    def shared(self, study: Study) -> SharedTable:
-        key = sources.dataset_key(study)
-        table = self._shared.pop(key, None) or self._share(key, study)
-        self._shared[key] = table  # the last in the dict is the last used
-        return table
+    def shared(self, study: Study, executor: Executor) -> SharedDataset:
+        """Work only ever moves from this process to Ray, and datasets follow it."""
+        found = self.load(study)
+        if found.executor is not executor:
+            self._make_room(executor, found.bytes)
+            found.executor.release(found.handle)
+            found = replace(found, executor=executor, handle=executor.share(found.handle))
+            self._held[sources.dataset_key(study)] = found
+        return found
 
-    def _share(self, key: str, study: Study) -> SharedTable:
-        dataset = self._loaded.pop(key, None) or sources.load_dataset(study, self._cache)
-        samples = (dataset.train, dataset.validation, dataset.test)
-        size = sum(len(sample) * (4 * len(sample.inputs) + 16) for sample in samples)
-        room = self._pool.capacity().object_store * STORE_SHARE - size
-        held = self._shared
-        while held and (len(held) >= MOST_TABLES or sum(t.bytes for t in held.values()) > room):
-            del held[next(iter(held))]
-        values = len(dataset.train) * len(dataset.features)
-        return SharedTable(key, self._pool.share(dataset), size, values)
+    def _make_room(self, executor: Executor, size: int) -> None:
+        room = executor.storage_bytes() * STORAGE_SHARE - size
+        own = {key: it for key, it in self._held.items() if it.executor is executor}
+        while own and (len(own) >= MOST_DATASETS or sum(it.bytes for it in own.values()) > room):
+            oldest = next(iter(own))
+            executor.release(own.pop(oldest).handle)
+            del self._held[oldest]

@@ -7,29 +7,30 @@ from itertools import count
 from typing import Any
 
 from junoopt.errors import InputError, StudyError
-from junoopt.execution import worker
-from junoopt.execution.pool import Call, Capacity, Pool, WorkerLost
+from junoopt.execution.executor import Executor, ExecutorError, Resources, Submission, WorkerLost
+from junoopt.execution.executors import Executors
+from junoopt.execution.signals import Interrupts
 from junoopt.progress import progress_bar, say
 from junoopt.records import Outcome, Round, TrialRecord
 from junoopt.search.base import Proposal, Screening, Searcher
 from junoopt.search.sampled import GridSearch, SampledSearch
 from junoopt.spec import Study
 from junoopt.spec.plan import Plan, label
-from junoopt.study.datasets import Tables
+from junoopt.study.datasets import DatasetStore, SharedDataset
 from junoopt.study.summary import greedy_search, of_condition
 
 VALUES_FOR_A_THREAD = 30_000_000
 """Past this size a trial gains as much from a second thread as a second trial would, in half the
 memory."""
+SMALL_VALUES = 500_000
+"""Up to this size a trial is short enough to run in the driver while Ray starts."""
 WORKER_BYTES = 400 * 10**6
-TABLE_COPIES = 2.5
-"""A trial's peak memory, in units of its table."""
+DATASET_COPIES = 2.5
+"""A trial's peak memory, in units of its dataset."""
 
 
 @dataclass
-class Lane:
-    """One condition and its search."""
-
+class ConditionSearch:
     values: dict[str, Any]
     searcher: Searcher
 
@@ -40,106 +41,107 @@ class Loop:
         plan: Plan,
         round_: Round,
         earlier: list[TrialRecord],
-        pool: Pool,
-        tables: Tables,
+        executors: Executors,
+        datasets: DatasetStore,
+        interrupts: Interrupts,
         record: Callable[[Outcome], None],
     ) -> None:
-        self._plan, self._pool, self._tables, self._record = plan, pool, tables, record
+        self._plan, self._executors, self._datasets = plan, executors, datasets
+        self._interrupts, self._record = interrupts, record
         done = [trial for trial in earlier if trial.state != "lost"]
-        self._lanes = [
-            Lane(condition["values"], _searcher(plan, round_, condition, done))
+        self._searches = [
+            ConditionSearch(condition["values"], _searcher(plan, round_, condition, done))
             for condition in round_.conditions
         ]
         used = {trial.number for trial in done}
         self._numbers = (number for number in count() if number not in used)
         self._ended = len(done)
-        self._running: dict[Call, tuple[Lane, TrialRecord | Screening]] = {}
+        self._running: dict[Submission, tuple[ConditionSearch, TrialRecord | Screening]] = {}
 
     def run(self) -> None:
         if not self._unasked():
             return
+        first = self._plan.table_variants()[0]
+        is_small = self._datasets.load(first).training_values <= SMALL_VALUES
         with progress_bar(f"{self._plan.study.name}: trials") as update:
             while True:
-                self._fill()
+                # This process has one submission at most, and it has ended when Ray takes over.
+                executor = self._executors.current(wait=not is_small)
+                self._fill(executor)
                 is_counted = self._plan.trials_for_each_condition or not self._running
                 total = self._ended + len(self._running) + self._unasked()
                 update(self._ended, total if is_counted else 0)
                 if not self._running:
                     return
-                self._collect(self._pool.next_ended(self._running))
+                self._collect(executor)
 
     def _unasked(self) -> int:
-        return sum(lane.searcher.unasked for lane in self._lanes)
+        return sum(search.searcher.unasked for search in self._searches)
 
-    def _fill(self) -> None:
-        """Lanes are asked in order, so that trials' numbers don't depend on which ends first."""
-        capacity = self._pool.capacity()
-        for lane in self._lanes:
-            searcher = lane.searcher
-            may_queue = not searcher.learns_from_results
-            cores = self._pool.queue_length(capacity.cores) if may_queue else capacity.cores
+    def _fill(self, executor: Executor) -> None:
+        """Searches are asked in order, so that trials' numbers don't depend on which ends first."""
+        for search in self._searches:
+            searcher = search.searcher
+            slots = executor.slots(may_queue=not searcher.learns_from_results)
             while searcher.unasked:
-                busy = sum(task.resources["num_cpus"] for task in self._running)
-                work = searcher.ask() if busy < cores else None
+                busy = sum(submission.resources.cores for submission in self._running)
+                work = searcher.ask() if busy < slots else None
                 if work is None:
                     return
-                self._send(lane, work, capacity)
+                self._send(executor, search, work)
 
-    def _send(self, lane: Lane, work: Proposal | Screening, capacity: Capacity) -> None:
+    def _send(
+        self, executor: Executor, search: ConditionSearch, work: Proposal | Screening
+    ) -> None:
         sent: TrialRecord | Screening
         call: tuple[Any, ...]
         if isinstance(work, Screening):
-            study, sent = self._plan.trial(lane.values), work
+            study, sent = self._plan.trial(search.values), work
             call = ("run_screen", study, work.selected, work.candidates, work.keep)
             side_by_side = len(self._running) + 1
         else:
-            params = lane.values | work.params
-            name = " ".join(filter(None, [label(lane.values), work.name])) or self._plan.study.name
+            params = search.values | work.params
+            name = (
+                " ".join(filter(None, [label(search.values), work.name])) or self._plan.study.name
+            )
             sent = TrialRecord(
-                next(self._numbers), work.key, name, lane.values, params, work.features
+                next(self._numbers), work.key, name, search.values, params, work.features
             )
             try:
                 study = self._plan.trial(params, "search")
             except InputError as error:  # each value is good, but not this combination
-                self._end(lane, _failed(sent, error))
+                self._end(search, _failed(sent, error))
                 return
             call = ("run_trial", study, sent, work.pruning_threshold)
             side_by_side = len(self._running) + 1 + self._unasked()
-        table = self._tables.shared(study)
-        threads = max(capacity.cores // side_by_side, table.training_values // VALUES_FOR_A_THREAD)
-        threads = min(max(threads, 1), capacity.node_cores)
-        memory = min(WORKER_BYTES + int(TABLE_COPIES * table.bytes), capacity.node_memory)
-        task = self._pool.submit(
-            worker.call_with_table,
-            table.key,
-            [table.reference],  # in a list, or Ray would unpack it for every task
+        dataset = self._datasets.shared(study, executor)
+        submission = executor.submit(
             f"junoopt.trial.training:{call[0]}",
-            threads,
             *call[1:],
-            num_cpus=threads,
-            num_gpus=_gpus(study, capacity),
-            memory=memory,
+            resources=trial_resources(study, dataset, side_by_side),
+            dataset=dataset.handle,
         )
-        self._running[task] = lane, sent
+        self._running[submission] = search, sent
 
-    def _collect(self, task: Call) -> None:
-        lane, sent = self._running.pop(task)
-        if isinstance(sent, Screening):
-            lane.searcher.tell_screened(sent.selected, self._pool.result(task))
-            return
-        try:
-            outcome = self._pool.result(task)
-        except worker.WrongVersion:
-            raise
-        except Exception as error:  # one trial's fault must not end the others
-            outcome = _failed(sent, error)
-        self._end(lane, outcome)
+    def _collect(self, executor: Executor) -> None:
+        ended = executor.next_ended(self._running)
+        self._interrupts.check()  # what it cut short is no fault of the trial's
+        search, sent = self._running.pop(ended)
+        if isinstance(ended.error, ExecutorError):
+            raise ended.error
+        if isinstance(sent, TrialRecord):
+            self._end(search, _failed(sent, ended.error) if ended.error else ended.value)
+        elif ended.error:
+            say(f"Screening failed, so every candidate is tried: {_cause(ended.error)}")
+            search.searcher.tell_screened(sent.selected, sent.candidates)
+        else:
+            search.searcher.tell_screened(sent.selected, ended.value)
 
-    def _end(self, lane: Lane, outcome: Outcome) -> None:
+    def _end(self, search: ConditionSearch, outcome: Outcome) -> None:
         trial = outcome.trial
         if trial.error:
             say(f"Trial {trial.number} ({trial.name}) failed: {trial.error}")
-        lane.searcher.tell(trial)
+        search.searcher.tell(trial)
         self._ended += 1
         self._record(outcome)
 
@@ -153,16 +155,33 @@ def _searcher(
     return (SampledSearch if plan.search.is_sampled else GridSearch)(plan, own)
 
 
-def _gpus(study: Study, capacity: Capacity) -> int:
-    needs_one = getattr(study.model, "device", "cpu") == "cuda"
-    if needs_one and not capacity.gpus:
-        raise InputError(f"{study.file}: model.device: cuda needs a GPU, and Ray finds none.")
-    return int(needs_one)
+def trial_resources(study: Study, dataset: SharedDataset, side_by_side: int) -> Resources:
+    """No more than one node has, or the trial would wait for ever."""
+    executor = dataset.executor
+    node = max(suitable_nodes(study, executor))
+    share = executor.cores() // min(side_by_side, executor.slots(may_queue=False))
+    threads = max(share, dataset.training_values // VALUES_FOR_A_THREAD, 1)
+    memory = WORKER_BYTES + int(DATASET_COPIES * dataset.bytes)
+    return Resources(min(threads, node.cores), min(memory, node.memory), int(_needs_gpu(study)))
+
+
+def suitable_nodes(study: Study, executor: Executor) -> list[Resources]:
+    if not (nodes := executor.nodes(with_gpu=_needs_gpu(study))):
+        raise InputError(f"{study.file}: model.device: cuda needs a GPU, and there is none.")
+    return nodes
+
+
+def _needs_gpu(study: Study) -> bool:
+    return getattr(study.model, "device", "cpu") == "cuda"
+
+
+def _cause(error: Exception) -> str:
+    is_plain = isinstance(error, InputError | StudyError)
+    text = str(error) if is_plain else traceback.format_exception_only(error)[0]
+    return text.partition("Stack trace:")[0].strip()
 
 
 def _failed(trial: TrialRecord, error: Exception) -> Outcome:
-    is_plain = isinstance(error, InputError | StudyError)
-    cause = str(error) if is_plain else traceback.format_exception_only(error)[0]
-    trial.error = cause.partition("Stack trace:")[0].strip()
+    trial.error = _cause(error)
     trial.state = "lost" if isinstance(error, WorkerLost | MemoryError | OSError) else "failed"
     return Outcome(trial)

@@ -1,4 +1,4 @@
-"""Running study files in order, on one Ray instance."""
+"""Running study files in order, with one set of workers."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
@@ -9,16 +9,16 @@ from typing import Any
 from junoopt.data import sources
 from junoopt.data.cache import Cache
 from junoopt.errors import InputError
-from junoopt.execution.pool import Pool
-from junoopt.execution.signals import interrupting_on_sigterm
+from junoopt.execution.executors import Executors
+from junoopt.execution.signals import Interrupts
 from junoopt.progress import progress_bar, say
 from junoopt.records import Round
 from junoopt.spec import TableData
 from junoopt.spec.plan import Plan
 from junoopt.study import rounds
 from junoopt.study.checking import Inspector
-from junoopt.study.datasets import Tables
-from junoopt.study.loop import Loop
+from junoopt.study.datasets import DatasetStore
+from junoopt.study.loop import Loop, suitable_nodes
 from junoopt.study.plans import load_plan, load_plans
 from junoopt.study.recorder import Recorder
 from junoopt.study.round_start import open_round
@@ -59,10 +59,10 @@ class Session(ExitStack):
         self.inspector = Inspector()
         self._stored, self._workspace, self._fresh = stored, stored.workspace, fresh
         self._cache = Cache(self._workspace.cache)
-        self.enter_context(interrupting_on_sigterm())
+        self._interrupts = self.enter_context(Interrupts())
         self._recorder = self.enter_context(Recorder(self._workspace))
-        self._pool = self.enter_context(Pool(ray_address, workers))
-        self._tables = Tables(self._pool, self._cache)
+        self._executors = self.enter_context(Executors(ray_address, workers, WORKERS_MODULES))
+        self._datasets = DatasetStore(self._executors, self._cache)
 
     def finished_round(self, plan: Plan) -> Round | None:
         """The study's last round, if running it again would change nothing."""
@@ -89,43 +89,56 @@ class Session(ExitStack):
         features = self.inspector.check(plan)
         if not database.is_own(self._workspace):
             self._recorder.connect()  # name a dead server before any long work
+        if not self._executors.has_cluster:
+            suitable_nodes(plan.study, self._executors.in_process)
         self._workspace.create()
         with self._workspace.holding(name):
             inputs = rounds.input_digests(plan, self._cache)
             previous = self._stored.rounds().get(name)
             goes_on = not self._fresh and previous and rounds.can_go_on(previous, plan, inputs)
-            self._prepare_data(plan, start_ray=not goes_on)
+            self._prepare_data(plan)
             fields = rounds.describe(plan, inputs, features, self._workspace)
-            round_ = open_round(
-                self._recorder.connect(), self._stored, previous, bool(goes_on), fields
-            )
-            return self._run_round(plan, round_)
+            return self._run_round(plan, previous, bool(goes_on), fields)
 
-    def _prepare_data(self, plan: Plan, start_ray: bool) -> None:
+    def _prepare_data(self, plan: Plan) -> None:
         variants = plan.table_variants()
+        is_one_trial = plan.trials_for_each_condition == 1 and len(plan.conditions) == 1
+        if self._executors.has_cluster or not is_one_trial:
+            self._executors.start_ray()
         if isinstance(variants[0].data, TableData):
-            self._tables.load_early(variants[0])
-        if start_ray:
-            self._pool.start(WORKERS_MODULES)
-            self._recorder.connect()  # while they import theirs
+            self._datasets.load(variants[0])  # a fault anywhere in the file comes before any run
+        self._recorder.connect()  # while Ray starts
         with progress_bar(f"{plan.study.name}: events") as update:
-            sources.prepare(variants, self._cache, self._pool.map, update)
-        self._tables.load_early(variants[0])
+            sources.prepare(variants, self._cache, self._executors.map, update)
+        self._datasets.load(variants[0])
 
-    def _run_round(self, plan: Plan, round_: Round) -> dict[str, Any]:
+    def _run_round(
+        self, plan: Plan, previous: Round | None, goes_on: bool, fields: dict[str, Any]
+    ) -> dict[str, Any]:
         from junoopt.study.registration import finish  # with MLflow, which is loaded by now
 
         tracker, trial_storage = self._recorder.connect(), self._stored.trial_storage
+        executors, interrupts, round_ = self._executors, self._interrupts, None
         try:
+            with interrupts.deferred():
+                round_ = open_round(tracker, self._stored, previous, goes_on, fields)
             record = partial(self._recorder.record, trial_storage, round_)
-            Loop(plan, round_, trial_storage.trials(round_), self._pool, self._tables, record).run()
+            earlier = trial_storage.trials(round_)
+            Loop(plan, round_, earlier, executors, self._datasets, interrupts, record).run()
             self._recorder.flush()
-            summary = finish(tracker, self._stored, self._pool, round_)
-        except BaseException as error:
-            with suppress(Exception):  # the first error is the one to report
-                self._recorder.flush()
-                status = "FAILED" if isinstance(error, Exception) else "KILLED"
-                tracker.set_status(round_.run_id, status)
+            summary = finish(tracker, self._stored, executors.current(wait=False), round_)
+        except BaseException:
+            if round_:
+                self._close_runs(round_)
             raise
         trial_storage.save(round_)  # only now is the round finished, its run's status included
         return summary
+
+    def _close_runs(self, round_: Round) -> None:
+        """After an error, which stays the one to report."""
+        with self._interrupts.deferred():
+            with suppress(Exception):
+                self._recorder.flush()
+            with suppress(Exception):
+                status = "KILLED" if self._interrupts.has_struck else "FAILED"
+                self._recorder.connect().set_status(round_.run_id, status)
