@@ -1,8 +1,9 @@
 """What a trial and a study leave behind, as plain data."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, cast
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self, TypedDict, TypeVar, cast
 
+from junoopt.spec.plan import without_paths
 from junoopt.spec.study import MINIMISED_OBJECTIVES
 
 HEADLINE_SCORES = {
@@ -27,6 +28,85 @@ class Assessment:
     """Sentences for the user: a fit that failed, events with no prediction."""
 
 
+T = TypeVar("T")
+ALL_FEATURES = "all"
+"""The key of greedy selection's trial with every feature."""
+
+
+def from_json(kind: type[T], stored: dict[str, Any]) -> T:
+    """A field that is added later has a default, and an older reader passes over it."""
+    known = {item.name for item in fields(cast(Any, kind))}
+    return kind(**{key: value for key, value in stored.items() if key in known})
+
+
+@dataclass(frozen=True)
+class MetricFacts:
+    """What showing a score needs. A round keeps them, since a user's metric may be out of reach."""
+
+    name: str
+    label: str
+    unit: str
+    is_minimised: bool
+    ideal: float | None = None
+    """What a perfect model scores, if there is a bound."""
+
+    @property
+    def sign(self) -> int:
+        """What turns the score into one to minimise."""
+        return 1 if self.is_minimised else -1
+
+
+Scores = dict[str, float | None]
+
+
+class Skill(TypedDict):
+    """The rank correlation of prediction and truth on test events."""
+
+    correlation: float
+    error: float
+    beats_constant: bool
+
+
+class WorkingPoint(TypedDict):
+    """The cut that is best by `metric` on validation events. The rest is of test events."""
+
+    metric: str
+    output: str
+    cut: float
+    value: float
+    signal: float | None
+    background: float
+    signal_efficiency: float
+    background_efficiency: float
+
+
+class Confusion(TypedDict):
+    classes: list[str]
+    shares: list[list[float]]
+    """For each true class, the shares of its test weight that score highest for each class."""
+
+
+class RangeScores(TypedDict):
+    variable: str
+    low: float
+    high: float | None
+    events: dict[str, int]
+    validation: Scores
+    test: Scores
+    working_point: WorkingPoint | None
+
+
+class Flatness(TypedDict):
+    """How much one class's efficiency depends on a spectator."""
+
+    spectator: str
+    class_name: str
+    departure: float
+    """The efficiency's relative RMS."""
+    probability: float
+    sculpts: bool
+
+
 @dataclass
 class TrialRecord:
     """What a search and the table of trials need of one trial. The rest is in its MLflow run."""
@@ -39,35 +119,63 @@ class TrialRecord:
     params: dict[str, Any]
     features: list[str] = field(default_factory=list)
     state: Literal["complete", "pruned", "failed", "lost"] = "failed"
-    """A lost trial's workers kept dying. The next run tries it again."""
+    """A pruned trial is behind a complete one. A lost one's workers kept dying: it runs again."""
     run_id: str = ""
     seconds: float = 0.0
     fit_seconds: float = 0.0
     search_seconds: float = 0.0
     """How long its search had run, over all resumes, when it ended."""
     error: str | None = None
-    validation: dict[str, float | None] = field(default_factory=dict)
-    test: dict[str, float | None] = field(default_factory=dict)
+    validation: Scores = field(default_factory=dict)
+    test: Scores = field(default_factory=dict)
     per_energy: list[dict[str, Any]] = field(default_factory=list)
+    resolution_of: str | None = None
+    """What `per_energy` is about, if not the target itself: E for log10(E)."""
+    skill: Skill | None = None
+    overtrained: list[str] = field(default_factory=list)
+    """The classes whose training and test scores differ."""
+    confusion: Confusion | None = None
+    working_point: WorkingPoint | None = None
+    ranges: list[RangeScores] = field(default_factory=list)
+    flatness: list[Flatness] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    data_notes: list[str] = field(default_factory=list)
     events: dict[str, int] = field(default_factory=dict)
+    effective_events: dict[str, dict[str, float]] = field(default_factory=dict)
+    """The squared sum of the weights over the sum of their squares: by role, and class or "all"."""
     counts: dict[str, int] = field(default_factory=dict)
     unscored: int = 0
     """Validation events without a prediction."""
     resampled: list[float | None] = field(default_factory=list)
     """The objective on each bootstrap resample; all trials use the same resamples."""
+    validation_key: str = ""
+    """Equal for trials that were scored on the same validation events."""
     lowest_loss: float | None = None
     """The best point of the validation curve."""
     baseline: dict[str, Any] | None = None
 
-    def cost(self, objective: str) -> tuple[int, float]:
+    def cost(self, objective: MetricFacts) -> tuple[int, float]:
         """Lower is better. Leaving hard events without a prediction must not win a search."""
-        return self.unscored, sign(objective) * cast(float, self.validation[objective])
+        return self.unscored, objective.sign * cast(float, self.validation[objective.name])
 
 
 def sign(objective: str) -> int:
     """What turns this objective into one to minimise."""
     return 1 if objective in MINIMISED_OBJECTIVES else -1
+
+
+@dataclass(frozen=True)
+class TrialDetails:
+    """What a trial's trial.json holds besides its record: all that its figures are drawn from."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    curves: dict[str, Any] = field(default_factory=dict)
+    ranking: dict[str, float] = field(default_factory=dict)
+    """Each feature's improvement of the fit, largest first."""
+    validation_curve: list[float] = field(default_factory=list)
+    model: dict[str, Any] = field(default_factory=dict)
+    """What the learner says of its model, such as the number of trees."""
+    leaves: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
@@ -78,7 +186,33 @@ class Outcome:
     settings: dict[str, Any] = field(default_factory=dict)
     model_files: dict[str, bytes] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
-    """curves, ranking, validation_curve, model and leaves, as JSON."""
+    """The other fields of `TrialDetails`."""
+
+
+@dataclass
+class ConditionRecord:
+    """One combination of `compare` values. A study without `compare` has one, with none."""
+
+    values: dict[str, Any]
+    alias: str
+    is_champion: bool
+    features: list[str]
+    relative_to: str | None = None
+
+    def own(self, trials: list[TrialRecord]) -> list[TrialRecord]:
+        return [trial for trial in trials if trial.condition == self.values]
+
+    def __getitem__(self, key: str) -> Any:
+        return getattr(self, key)
+
+
+@dataclass
+class FormerChampion:
+    """The version that `champion` pointed at before a round moved it."""
+
+    version: str
+    validation: dict[str, float]
+    test: dict[str, float]
 
 
 @dataclass
@@ -97,8 +231,17 @@ class Round:
     """All that must stay the same within the round."""
     inputs: dict[str, str]
     """Each input file, relative to the study file, and the hash of its content."""
-    conditions: list[dict[str, Any]]
-    """For each: `values`, `alias`, `is_champion`, and its `features`."""
+    conditions: list[ConditionRecord]
+    metrics: dict[str, MetricFacts]
+    """The objective and the headline scores."""
+    headline: list[str]
+    """The test scores that tables of trials show."""
+    varied: list[str] = field(default_factory=list)
+    """The paths of the settings that differ among its trials, defaults that follow them too."""
+    absolute_file: str = ""
+    """Where the study file was, for a workspace that has moved without it."""
+    matched: dict[str, list[str]] = field(default_factory=dict)
+    """The features that each pattern gave."""
     tracking_uri: str = ""
     """Empty for the workspace's own database, which moves with it."""
     experiment_id: str = ""
@@ -107,11 +250,44 @@ class Round:
     has_lost_trials: bool = False
     versions: dict[str, str] = field(default_factory=dict)
     """The registered version for each alias."""
+    not_registered: dict[str, str] = field(default_factory=dict)
+    """Why, for each alias whose best model was left out."""
+    former_champion: FormerChampion | None = None
+    best_settings: dict[str, Any] | None = None
+    """All settings of the champion's trial, once the round is finished."""
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        former = stored.get("former_champion")
+        nested = {
+            "conditions": [from_json(ConditionRecord, item) for item in stored["conditions"]],
+            "metrics": {k: from_json(MetricFacts, item) for k, item in stored["metrics"].items()},
+            "former_champion": former and from_json(FormerChampion, former),
+        }
+        return from_json(cls, stored | nested)
 
     @property
     def title(self) -> str:
         return f"{self.study}/round-{self.number}-{self.id[:8]}"
 
     @property
+    def task(self) -> str:
+        return self.identity["settings"]["task"]
+
+    @property
+    def search(self) -> dict[str, Any]:
+        """The `search` section, with its defaults."""
+        return self.identity["search"]
+
+    @property
     def method(self) -> str:
-        return self.identity["search"]["method"]
+        return self.search["method"]
+
+    @property
+    def objective_facts(self) -> MetricFacts:
+        return self.metrics[self.objective]
+
+    @property
+    def fixed_settings(self) -> dict[str, Any]:
+        """Those that all of its trials share."""
+        return without_paths(self.identity["settings"], self.varied)

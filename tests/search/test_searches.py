@@ -5,13 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from junoopt.records import TrialRecord
+from junoopt.records import MetricFacts, TrialRecord
 from junoopt.search.base import Screening
 from junoopt.search.greedy import GreedySearch
-from junoopt.search.sampled import GridSearch, SampledSearch
+from junoopt.search.grid import GridSearch
+from junoopt.search.sampled import SampledSearch
 from junoopt.spec.plan import Plan
 
 GAINS = {"n": 0.5, "a": 0.3, "b": 0.1, "c": 0.05, "d": 0.001, "e": 0.0005, "f": 0, "g": 0}
+RMSE = MetricFacts("rmse", "RMSE", "", is_minimised=True, ideal=0.0)
 SPACE = {
     "model.gamma": {"low": 0, "high": 10},
     "model.max_depth": {"low": 1, "high": 9},
@@ -52,7 +54,7 @@ def plan(**search):
 
 
 def greedy(epsilon=0.002, screen=True, first=None):
-    return lambda ended: GreedySearch(list(GAINS), first, "rmse", epsilon, screen, ended)
+    return lambda ended: GreedySearch(list(GAINS), first, RMSE, epsilon, screen, ended)
 
 
 @pytest.mark.parametrize("seed", range(10))

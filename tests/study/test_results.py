@@ -10,9 +10,9 @@ from support import junoopt, mlflow_client, summaries
 import junoopt as package
 from junoopt.data import sources
 from junoopt.data.cache import Cache
-from junoopt.records import TrialRecord
+from junoopt.records import MetricFacts, TrialRecord
+from junoopt.results.differences import difference
 from junoopt.study.plans import load_plan
-from junoopt.study.summary import _distance
 from junoopt.trial.bootstrap import resampled_scores
 
 
@@ -129,8 +129,8 @@ def test_the_paired_error_is_that_of_the_mean_difference():
             np.ones(4000, bool),
         )
         trials.append(trial)
-    found = _distance(*trials, "mae")
-    assert found["distance_error"] == pytest.approx(np.sqrt(2 / 4000), rel=0.2)
+    found = difference(*trials, MetricFacts("mae", "MAE", "", is_minimised=True))
+    assert found.error == pytest.approx(np.sqrt(2 / 4000), rel=0.2)
 
 
 def test_quick_commands_load_no_heavy_library(finished, tmp_path):

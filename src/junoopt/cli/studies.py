@@ -28,17 +28,20 @@ def run(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Run or resume studies, and register each one's best model."""
-    from junoopt.cli.terminal import print_summary
+    from junoopt.cli.study_text import print_result
     from junoopt.spec.settings import parse_assignments
     from junoopt.study.session import run_studies
+    from junoopt.study.stored import Stored
 
     overrides = parse_assignments(assignments or [])
     results = sys.stdout
     try:
         with redirect_stdout(sys.stderr):  # Ray prints its cluster's troubles
-            for summary in run_studies(files, overrides, workspace, workers, ray_address, fresh):
+            for result in run_studies(files, overrides, workspace, workers, ray_address, fresh):
+                if isinstance(result, dict):
+                    result = Stored(workspace).result(Stored(workspace).round(result["study"]))
                 with redirect_stdout(results):
-                    print_summary(summary, as_json, workspace)
+                    print_result(result, as_json)
     except KeyboardInterrupt:
         say("Interrupted. The finished trials are kept: run the same command to go on.")
         raise
@@ -51,7 +54,7 @@ def check(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Check study files and their data, and say what would run."""
-    from junoopt.cli.terminal import print_plan
+    from junoopt.cli.plan_text import print_plan
     from junoopt.spec.settings import parse_assignments
     from junoopt.study.checking import Inspector
     from junoopt.study.plans import load_plans

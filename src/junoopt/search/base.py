@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from junoopt.records import TrialRecord
+from junoopt.spec.plan import label
 
 
 @dataclass
@@ -18,6 +19,12 @@ class Proposal:
     """Empty for all of the study's features."""
     pruning_threshold: float | None = None
     """The validation loss that it has to be able to reach."""
+
+    def as_trial(self, number: int, condition: dict[str, Any], study: str) -> TrialRecord:
+        """The record that the trial will fill in."""
+        name = " ".join(filter(None, [label(condition), self.name])) or study
+        params = condition | self.params
+        return TrialRecord(number, self.key, name, condition, params, self.features)
 
 
 @dataclass
@@ -40,9 +47,11 @@ class Searcher(ABC):
         """None if there is nothing to do until a result comes in, or ever."""
 
     @abstractmethod
-    def tell(self, trial: TrialRecord) -> None: ...
+    def tell(self, trial: TrialRecord) -> None:
+        """Before the trial is recorded, since the search may add to it."""
 
-    def tell_screened(self, selected: list[str], candidates: list[str]) -> None:
+    def tell_screened(self, selected: list[str], candidates: list[str] | None) -> None:
+        """`candidates` is None if the screen failed."""
         raise NotImplementedError
 
     @property

@@ -2,12 +2,35 @@
 
 import json
 from collections import deque
+from collections.abc import Iterable
+from typing import TypeVar
 
-from junoopt.records import TrialRecord
+from junoopt.records import ALL_FEATURES, MetricFacts, TrialRecord
 from junoopt.search.base import Proposal, Screening, Searcher
 
+T = TypeVar("T", bound=TrialRecord)
 REFITS = 4
-ALL_FEATURES = "all"
+RELATIVE_EPSILON = 0.0025
+LEAST_ROOM = 0.01
+"""Of a perfect score, so that a nearly perfect model does not ask for every feature."""
+
+
+def epsilon_for(given: float | None, objective: MetricFacts, all_features: TrialRecord) -> float:
+    """How near to the all-feature score a selection must come."""
+    if given is not None:
+        return given
+    score, ideal = objective.sign * all_features.cost(objective)[1], objective.ideal or 0.0
+    return RELATIVE_EPSILON * max(abs(score - ideal), LEAST_ROOM * abs(ideal))
+
+
+def best_addition(refits: Iterable[T], features: list[str], objective: MetricFacts) -> T | None:
+    """The winner of one step. Of equals, it adds the feature that the study lists first."""
+    places = {name: place for place, name in enumerate(features)}
+    return min(
+        (trial for trial in refits if trial.state == "complete"),
+        key=lambda trial: (trial.cost(objective), places.get(trial.features[-1], -1)),
+        default=None,
+    )
 
 
 class GreedySearch(Searcher):
@@ -15,8 +38,8 @@ class GreedySearch(Searcher):
         self,
         features: list[str],
         first: str | None,
-        objective: str,
-        epsilon: float,
+        objective: MetricFacts,
+        epsilon: float | None,
         screen: bool,
         earlier: list[TrialRecord],
     ) -> None:
@@ -30,6 +53,7 @@ class GreedySearch(Searcher):
         self._refits: dict[tuple[str, ...], dict[str, TrialRecord]] = {}
         self._queue: deque[Proposal | Screening] = deque()
         self._queued_step = -1
+        self._unscreened: set[tuple[str, ...]] = set()
         for trial in earlier:
             self._note(trial)
         if self.reference is None:
@@ -51,8 +75,11 @@ class GreedySearch(Searcher):
         self._note(trial)
         self._advance()
 
-    def tell_screened(self, selected: list[str], candidates: list[str]) -> None:
+    def tell_screened(self, selected: list[str], candidates: list[str] | None) -> None:
         done = self._refits.get(tuple(selected), {})
+        if candidates is None:
+            candidates = self._candidates()
+            self._unscreened.add(tuple(selected))
         for name in candidates:
             if name not in done:
                 features = [*selected, name]
@@ -78,8 +105,9 @@ class GreedySearch(Searcher):
             if not candidates or self._should_stop():
                 self.is_finished = True
                 return
-            wanted = min(REFITS, len(candidates)) if self._screen else len(candidates)
             refits = self._refits.get(tuple(selected), {})
+            is_screened = self._screen and tuple(selected) not in self._unscreened
+            wanted = min(REFITS, len(candidates)) if is_screened else len(candidates)
             if len(refits) < wanted:
                 if self._queued_step < len(selected):
                     self._queued_step = len(selected)
@@ -88,10 +116,8 @@ class GreedySearch(Searcher):
                     else:
                         self.tell_screened(selected, candidates)
                 return
-            in_order = [refits[name] for name in candidates if name in refits]
-            complete = [trial for trial in in_order if trial.state == "complete"]
-            if complete:
-                self.steps.append(min(complete, key=lambda trial: trial.cost(self._objective)))
+            if best := best_addition(refits.values(), self._features, self._objective):
+                self.steps.append(best)
             else:
                 self.is_finished = True
 
@@ -105,4 +131,4 @@ class GreedySearch(Searcher):
         if not self.steps or self.reference is None:
             return False
         gap = self.steps[-1].cost(self._objective)[1] - self.reference.cost(self._objective)[1]
-        return gap <= self._epsilon
+        return gap <= epsilon_for(self._epsilon, self._objective, self.reference)

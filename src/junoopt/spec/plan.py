@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -68,9 +69,29 @@ class Plan:
     def trials_for_each_condition(self) -> int | None:
         """None where only running tells."""
         if self.search.method == "grid":
-            return prod(len(values) for values in self._lists().values())
+            return int(self.points)
         is_counted = self.search.is_sampled and (self.search.trials or not self.search.minutes)
-        return self.search.trial_limit if is_counted else None
+        return self.trial_limit if is_counted else None
+
+    @property
+    def points(self) -> float:
+        """How many the space holds; infinite with a range of real numbers."""
+        dimensions = self.dimensions.values()
+        return prod(item.size if isinstance(item, Range) else len(item) for item in dimensions)
+
+    @property
+    def trial_limit(self) -> int:
+        return int(min(self.search.trial_limit, self.points))
+
+    def varied_paths(self) -> list[str]:
+        """The settings that the search changes, and the defaults that follow them."""
+        first = _by_path(self.trial({}))
+        varied = dict.fromkeys([*self.search.compare, *self.dimensions])
+        for path, item in (self.search.compare | self.dimensions).items():
+            for value in [item.high] if isinstance(item, Range) else item[:MAX_TABLES]:
+                other = _by_path(self.trial({path: value}))
+                varied |= dict.fromkeys(key for key in first if other.get(key) != first[key])
+        return list(varied)
 
     def table_variants(self) -> list[Study]:
         """A trial for each combination of the keys that decide which columns and events it gets."""
@@ -122,10 +143,10 @@ class Plan:
             return given.model_copy(update=bounds | {"step": step and kind(step)})
         if step is None:
             raise self._error(place, "give a list, or a range with a `step`")
-        steps = int((given.high - given.low) / step + 1e-9)
-        if steps >= MAX_TRIALS:
+        size = int(given.model_copy(update={"step": step}).size)
+        if size > MAX_TRIALS:
             raise self._error(place, f"makes more than the limit of {MAX_TRIALS:,} values")
-        values = [given.low + index * step for index in range(steps + 1)]
+        values = [given.low + index * step for index in range(size)]
         return [value if isinstance(value, int) else float(f"{value:.12g}") for value in values]
 
     def _check_sizes(self) -> None:
@@ -169,9 +190,39 @@ def show(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def show_dimension(dimension: list[Any] | dict[str, Any]) -> str:
+    """A list or a range as a round stores it, briefly."""
+    if isinstance(dimension, list):
+        shown = dimension if len(dimension) <= 12 else [*dimension[:3], "...", dimension[-1]]
+        return ", ".join(map(show, shown))
+    steps = f" in steps of {show(dimension['step'])}" if dimension["step"] else ""
+    scale = " on a log scale" if dimension["log"] else ""
+    return f"{show(dimension['low'])} to {show(dimension['high'])}{steps}{scale}"
+
+
 def label(values: Settings) -> str:
     """Such as `window_ns=500 max_depth=5`."""
     return " ".join(f"{path.split('.')[-1]}={show(value)}" for path, value in values.items())
+
+
+def without_paths(settings: Settings, paths: list[str]) -> Settings:
+    """A copy that lacks each dotted path."""
+    left = deepcopy(settings)
+    for path in paths:
+        *sections, key = path.split(".")
+        place = left
+        for section in sections:
+            place = place[section] if isinstance(place.get(section), dict) else {}
+        place.pop(key, None)
+    return left
+
+
+def _by_path(study: Study) -> Settings:
+    values = {}
+    for key, value in study.model_dump(mode="json").items():
+        inner = value if isinstance(value, dict) else {"": value}
+        values |= {f"{key}.{name}".rstrip("."): item for name, item in inner.items()}
+    return values
 
 
 def _combinations(lists: dict[str, Any]) -> Iterator[tuple[tuple[str, Any], ...]]:

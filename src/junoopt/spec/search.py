@@ -1,6 +1,6 @@
 """The `search` section: which keys vary, and how."""
 
-from math import prod
+from math import inf, prod
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
@@ -26,6 +26,12 @@ class Range(Section):
             raise ValueError("`log` needs a positive `low`, and takes no `step`")
         return self
 
+    @property
+    def size(self) -> float:
+        """How many values it holds."""
+        step = self.step or (1 if isinstance(self.low, int) else None)
+        return inf if step is None else int((self.high - self.low) / step + 1e-9) + 1
+
 
 Choices = Annotated[list[Any], Field(min_length=1)]
 Dimension = Annotated[
@@ -46,8 +52,11 @@ class Search(Section):
     """`random` and `tpe` start no trial after this time, summed over resumed runs."""
     prune: bool = True
     """`random` and `tpe` stop a trial whose validation curve cannot reach the best."""
-    epsilon: NonNegative = 0.0002
-    """`greedy` stops within this distance of the all-feature score."""
+    epsilon: NonNegative | None = None
+    """`greedy` stops within this distance of the all-feature score, in the objective's units.
+
+    By default it is 0.25% of that score's own distance from a perfect one.
+    """
     screen: bool = True
     """`greedy` refits only the candidates that a cheap screen picks."""
 

@@ -36,7 +36,7 @@ def run(
     # As JSON's types, which a study file has too: a notebook's values are often NumPy's.
     values = json.loads(json.dumps(dict(set or {}), default=_plain))
     (summary,) = run_studies([Path(study)], values, workspace, workers, ray_address, fresh)
-    return StudyResult(summary)
+    return StudyResult(summary if isinstance(summary, dict) else summary.summary())
 
 
 def _plain(value: Any) -> Any:

@@ -11,7 +11,9 @@ from typing import Any
 import junoopt
 from junoopt.data import sources
 from junoopt.data.cache import Cache
-from junoopt.records import Round
+from junoopt.errors import InputError
+from junoopt.records import ConditionRecord, Round
+from junoopt.search.objective import headline_facts, objective_facts
 from junoopt.spec import Range
 from junoopt.spec.plan import Plan
 from junoopt.workspace import Workspace
@@ -27,11 +29,12 @@ def input_digests(plan: Plan, cache: Cache) -> dict[str, str]:
 
 def is_unchanged(round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
     """Whether the plan asks for just what the round was last run for."""
-    own = next(condition for condition in round_.conditions if condition["is_champion"])
+    before = _plan_of(round_, plan)
     return (
-        _has_grown_at_most(round_, plan, inputs)
-        and round_.identity["search"] == _search(plan)
-        and own["values"] == plan.champion.values
+        before is not None
+        and _has_grown_at_most(before, round_, plan, inputs)
+        and _search(before) == _search(plan)
+        and before.champion.values == plan.champion.values
     )
 
 
@@ -40,7 +43,9 @@ def can_go_on(round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
     return (
         round_.state != "failed"
         and round_.identity["code"] == _code(plan)
-        and _has_grown_at_most(round_, plan, inputs)
+        and (before := _plan_of(round_, plan)) is not None
+        and round_.identity["settings"] == _settings(before, before.first_values)
+        and _has_grown_at_most(before, round_, plan, inputs)
     )
 
 
@@ -48,26 +53,30 @@ def describe(
     plan: Plan, inputs: dict[str, str], features: list[list[str]], workspace: Workspace
 ) -> dict[str, Any]:
     """The fields of a round that follow the plan. `features` has a list for each condition."""
+    objective, headline = objective_facts(plan.study), headline_facts(plan.study)
     return {
         "study": plan.study.name,
-        "objective": plan.study.objective,
+        "objective": objective.name,
+        "metrics": {facts.name: facts for facts in (*headline, objective)},
+        "headline": [facts.name for facts in headline],
+        "varied": plan.varied_paths(),
+        "absolute_file": str(plan.file.resolve()),
         "file": os.path.relpath(plan.file.absolute(), workspace.folder),
         "given": plan.given,
         "inputs": inputs,
         "identity": {
-            "first_values": plan.first_values,
             "settings": _settings(plan, plan.first_values),
             "search": _search(plan),
             "code": _code(plan),
         },
         "conditions": [
-            {
-                "values": condition.values,
-                "alias": condition.alias,
-                "is_champion": condition is plan.champion,
-                "features": names,
-                "relative_to": plan.trial(condition.values).relative_to,
-            }
+            ConditionRecord(
+                condition.values,
+                condition.alias,
+                condition is plan.champion,
+                names,
+                plan.trial(condition.values).relative_to,
+            )
             for condition, names in zip(plan.conditions, features, strict=True)
         ],
     }
@@ -85,8 +94,21 @@ def versions() -> dict[str, str]:
     return {"junoopt": junoopt.__version__} | installed
 
 
-def _has_grown_at_most(round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
-    old, new = round_.identity["search"], _search(plan)
+def _plan_of(round_: Round, plan: Plan) -> Plan | None:
+    """What the round's settings, as they were written, mean today.
+
+    So a key that a release adds, or a default that it changes, is no change to a study file.
+    """
+    if round_.given == plan.given:
+        return plan
+    try:
+        return Plan(round_.given, plan.file)
+    except InputError:
+        return None
+
+
+def _has_grown_at_most(before: Plan, round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
+    old, new = _search(before), _search(plan)
     may_grow = ("compare", "space") if plan.search.method == "grid" else ("compare",)
     for key in old.keys() - {*_BUDGET, *may_grow}:
         if old[key] != new[key]:
@@ -96,10 +118,10 @@ def _has_grown_at_most(round_: Round, plan: Plan, inputs: dict[str, str]) -> boo
             _texts(values) - _texts(new[key][path]) for path, values in old[key].items()
         ):
             return False
-    if round_.identity["settings"] != _settings(plan, round_.identity["first_values"]):
+    if _settings(before, before.first_values) != _settings(plan, before.first_values):
         return False
     # New conditions may bring new files; a glob of an old one that matches more is a change.
-    old_values = [condition["values"] for condition in round_.conditions]
+    old_values = [condition.values for condition in round_.conditions]
     files = {path for values in old_values for path in sources.input_files(plan.trial(values))}
     names = {_as_named(plan, path) for path in files}
     digests = {name: inputs[name] for name in names}

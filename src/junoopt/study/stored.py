@@ -6,10 +6,11 @@ from typing import Any
 
 from junoopt.errors import InputError, did_you_mean, without_password
 from junoopt.records import Round, TrialRecord
+from junoopt.results import RoundResult
 from junoopt.search import storage
 from junoopt.spec.settings import Settings, with_values
-from junoopt.study.summary import summarise
 from junoopt.tracking import database
+from junoopt.tracking.fetching import details_reader
 from junoopt.workspace import Workspace
 
 
@@ -35,12 +36,18 @@ class Stored:
         hint = did_you_mean(name, rounds) or f" It has: {', '.join(rounds) or 'none'}."
         raise InputError(f"The workspace {self.workspace.folder} has no study {name}.{hint}")
 
-    def summary(self, round_: Round, trials: list[TrialRecord] | None = None) -> dict[str, Any]:
-        uri = round_.tracking_uri or database.own_uri(self.workspace)
-        summary = summarise(
-            round_, trials or self.trial_storage.trials(round_), without_password(uri)
+    def result(self, round_: Round, trials: list[TrialRecord] | None = None) -> RoundResult:
+        return RoundResult.of(
+            round_,
+            trials or self.trial_storage.trials(round_),
+            self.state(round_),
+            without_password(round_.tracking_uri or database.own_uri(self.workspace)),
+            self.workspace.folder,
+            details_reader(self.workspace),
         )
-        return summary | {"state": self.state(round_)}
+
+    def summary(self, round_: Round, trials: list[TrialRecord] | None = None) -> dict[str, Any]:
+        return self.result(round_, trials).summary()
 
     def state(self, round_: Round) -> str:
         if round_.state != "unfinished":
@@ -52,12 +59,13 @@ class Stored:
         round_ = self.rounds().get(name)
         if round_ is None or round_.state != "finished":
             return None
-        summary = self.summary(round_)
-        values = dict(summary["best"]["params"])
+        if (best := self.result(round_).best) is None:
+            return None
+        values = dict(best.params)
         if round_.method == "greedy":
             if feature_set := _feature_set(round_, values):
                 values["data.feature_set"] = feature_set
-            values["features"] = summary["best"]["features"]
+            values["features"] = best.features
         return with_values(round_.given, values), self.workspace.folder / round_.file
 
 

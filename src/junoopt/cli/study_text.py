@@ -1,0 +1,167 @@
+"""A study's results as text."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from junoopt.cli.terminal import print_table, write
+from junoopt.cli.trial_text import print_matches, print_trial
+from junoopt.records import MetricFacts
+from junoopt.report.listing import digits
+from junoopt.results import ConditionResult, RoundResult, TrialResult
+from junoopt.spec.plan import show, show_dimension
+
+MOST_ROWS = 40
+
+
+def print_result(result: RoundResult, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.summary()), flush=True)
+        return
+    write(
+        f"\n{result.study}: round {result.round.number}, {result.state}; "
+        f"{len(result.trials)} trials, ranked by validation {result.objective.name}"
+    )
+    for condition in result.conditions:
+        write(f"\n{condition.label}:\n" if result.is_comparison else "")
+        _print_trials(result, condition)
+    if result.is_comparison:
+        _print_comparison(result)
+    if best := result.best:
+        heading = "The champion" if result.is_comparison else "Best"
+        write(f"\n{heading}: trial {best.number}, {best.name}")
+        _print_choices(result, best)
+        print_matches(result.round.matched)
+        print_trial(best, result.objective.name)
+    _print_models(result)
+
+
+def print_studies(results: list[RoundResult], folder: Path) -> None:
+    if not results:
+        write(f"No study has run in {folder}.")
+        return
+    rows = []
+    for result in results:
+        found = ["", ""]
+        if best := result.best:
+            name = result.objective.name
+            found = [best.name, f"{name} {digits(best.validation[name], 5)}"]
+        counts = (result.round.number, len(result.trials))
+        rows.append([result.study, result.state, *found, *map(str, counts)])
+    header = ["study", "state", "champion", "validation", "round", "trials"]
+    print_table(header, rows, text_columns=4)
+
+
+def _print_trials(result: RoundResult, condition: ConditionResult) -> None:
+    objective, scores, shown = result.objective, result.headline, condition.rows(MOST_ROWS)
+    rows = [
+        [
+            *(str(trial.number), trial.short_name, condition.mark(trial)),
+            digits(trial.validation.get(objective.name), 5),
+            "" if trial is condition.best else _gap(trial.distance, trial.distance_error),
+            *_cells(trial.test, scores),
+            f"{trial.seconds:.1f}",
+        ]
+        for trial in shown
+    ]
+    if baseline := condition.baseline:
+        score = digits(baseline["validation"].get(objective.name), 5)
+        tests = _cells(baseline["test"], scores)
+        rows.append(["", baseline["name"], "baseline", score, "", *tests, ""])
+    header = ["#", "trial", "", _heading(objective), "behind best", *_test_headings(scores), "s"]
+    print_table(header, rows, text_columns=3)
+    if len(shown) < len(condition.trials):
+        write(f"and {len(condition.trials) - len(shown)} more trials, which --json lists")
+    for error in condition.errors:
+        write(f"Failed: {error}")
+    unranked = (t.state == "complete" and t.distance is None for t in condition.trials)
+    if condition.best and any(unranked):
+        write("Trials that leave more validation events unpredicted than the best rank behind it.")
+
+
+def _print_comparison(result: RoundResult) -> None:
+    objective, scores, rows = result.objective, result.headline, []
+    for condition in result.conditions:
+        best, gap = condition.best, condition.difference
+        verdict = ["champion" if condition.is_champion else "", ""]
+        if gap:
+            mark = "tie" if gap.ties else "worse" if gap.value > 0 else "better"
+            verdict = [mark, "same events" if gap.is_paired else "unpaired"]
+        rows.append(
+            [
+                *(condition.label, condition.version_uri or "no model", *verdict),
+                digits(best.validation[objective.name], 5) if best else "",
+                _gap(objective.sign * gap.value, gap.error) if gap else "",
+                *_cells(best.test if best else {}, scores),
+            ]
+        )
+    write("\nThe conditions do not compete. Each one's own best, beside the champion's:\n")
+    header = ["condition", "model", "", "", _heading(objective), "difference"]
+    print_table([*header, *_test_headings(scores)], rows, text_columns=4)
+
+
+def _print_choices(result: RoundResult, best: TrialResult) -> None:
+    for path, dimension in result.round.search["space"].items():
+        write(f"  {path}: {show(best.params[path])}, from {show_dimension(dimension)}")
+    if (epsilon := result.champion.epsilon) is not None:
+        write(f"Selected: {', '.join(best.features)}")
+        write(f"  The aim was to come within {epsilon:.3g} of all features.")
+
+
+def _print_models(result: RoundResult) -> None:
+    for condition in result.conditions:
+        if condition.not_registered:
+            which = f" for {condition.label}" if result.is_comparison else ""
+            write(f"\nNot registered{which}: {condition.not_registered}")
+    if not (uri := result.champion.version_uri):
+        return
+    write(f"\nRegistered as {uri}, which this round made models:/{result.study}@champion.")
+    _print_former_champion(result)
+    folder = result.workspace
+    option = "" if folder == Path.cwd() else f" --workspace {shlex.quote(str(folder))}"
+    write(f"\nOpen the UI:\n  junoopt ui{option}")
+    write("Load the model:\n  import mlflow")
+    write(f"  mlflow.set_tracking_uri({json.dumps(result.tracking_uri)})")
+    write(f"  model = mlflow.pyfunc.load_model({json.dumps(uri)})")
+
+
+def _print_former_champion(result: RoundResult) -> None:
+    former, best, name = result.round.former_champion, result.best, result.objective.name
+    if former is None or best is None:
+        return
+    write()
+    rows = [
+        [
+            label,
+            digits(scores.validation.get(name), 5) or "not measured",
+            *_cells(scores.test, result.headline),
+        ]
+        for label, scores in (
+            (f"before: version {former.version}", former),
+            (f"now: version {result.champion.model_version}", best),
+        )
+    ]
+    header = ["champion", _heading(result.objective), *_test_headings(result.headline)]
+    print_table(header, rows, text_columns=1)
+    uri, study, version = map(json.dumps, (result.tracking_uri, result.study, former.version))
+    write("Each was scored on its own round's events. To go back:\n  import mlflow")
+    write(
+        f'  mlflow.MlflowClient({uri}).set_registered_model_alias({study}, "champion", {version})'
+    )
+
+
+def _gap(value: float | None, error: float | None) -> str:
+    return "" if value is None else f"{value:+.3g}" + ("" if error is None else f" ± {error:.2g}")
+
+
+def _cells(values: Mapping[str, float | None], scores: list[MetricFacts]) -> list[str]:
+    return [digits(values.get(score.name)) for score in scores]
+
+
+def _heading(score: MetricFacts) -> str:
+    return f"{score.name} %" if score.unit == "%" else score.name
+
+
+def _test_headings(scores: list[MetricFacts]) -> list[str]:
+    return [f"test {_heading(score)}" for score in scores]

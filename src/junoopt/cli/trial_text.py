@@ -1,0 +1,114 @@
+"""What there is to say of one trial, beyond its row in the table."""
+
+from typing import Any
+
+from junoopt.cli.terminal import print_table, write
+from junoopt.records import Confusion, RangeScores, TrialRecord, WorkingPoint
+from junoopt.report.listing import digits
+
+MOST_NAMES = 100
+_CUT_HEADINGS = ["S", "B", "signal kept %", "background kept %"]
+
+
+def print_trial(trial: TrialRecord, objective: str) -> None:
+    _print_events(trial)
+    if trial.confusion and len(trial.confusion["classes"]) > 2:
+        _print_confusion(trial.confusion)
+    if point := trial.working_point:
+        write(f"\nBest cut: {_cut(point)}, chosen on validation events. On test events:")
+        print_table([point["metric"], *_CUT_HEADINGS], [_outcome(point)], text_columns=0)
+    elif trial.test.get("cut") is not None:  # all that format 1 kept
+        write(f"Best cut: score >= {trial.test['cut']:.6g}")
+    if trial.ranges:
+        _print_ranges(trial.ranges, objective)
+    if trial.per_energy:
+        _print_resolutions(trial)
+    for name in trial.overtrained:
+        write(
+            f"Overtrained: training and test scores differ for {name} (KS probability "
+            f"{digits(trial.test.get(f'ks_{name}'), 2)}). The test scores still hold."
+        )
+    for found in trial.flatness:
+        if found["sculpts"]:
+            spectator = found["spectator"]
+            write(
+                f"The score sculpts {spectator}: the efficiency of {found['class_name']} varies "
+                f"with it by {found['departure']:.0%} (probability {found['probability']:.2g} if "
+                f"flat). `model.flat_in: {spectator}` trains against that."
+            )
+    for note in (*trial.data_notes, *trial.notes):
+        write(f"Note: {note}")
+
+
+def print_matches(matched: dict[str, list[str]], indent: str = "") -> None:
+    for pattern, names in matched.items():
+        more = f" and {len(names) - MOST_NAMES:,} more" if names[MOST_NAMES:] else ""
+        write(f'{indent}"{pattern}" matches: {", ".join(names[:MOST_NAMES])}{more}')
+
+
+def _print_ranges(ranges: list[RangeScores], objective: str) -> None:
+    points = [each["working_point"] for each in ranges]
+    metric = next((point["metric"] for point in points if point), None)
+    header = [ranges[0]["variable"], "test events", f"test {objective}"]
+    header += ["cut", f"{metric} at the cut", *_CUT_HEADINGS] if metric else []
+    rows = []
+    for each, point in zip(ranges, points, strict=True):
+        end = "up" if each["high"] is None else f"to {each['high']:g}"
+        row = [f"{each['low']:g} {end}", f"{each['events']['test']:,}"]
+        row += [
+            digits(each["test"].get(objective)),
+            *([_cut(point), *_outcome(point)] if point else []),
+        ]
+        rows.append(row + [""] * (len(header) - len(row)))
+    write()
+    print_table(header, rows, text_columns=1)
+
+
+def _print_events(trial: TrialRecord) -> None:
+    write(f"Events: {', '.join(f'{count:,} {role}' for role, count in trial.events.items())}")
+    effective = trial.effective_events
+    # Without weights they add up to the counts above, and say nothing new.
+    if any(abs(_total(effective[role]) - trial.events[role]) > 0.5 for role in effective):
+        for name in next(iter(effective.values())):
+            counts = [f"{each.get(name, 0):,.0f} {role}" for role, each in effective.items()]
+            write(f"  effective{'' if name == 'all' else f' {name}'}: {', '.join(counts)}")
+    for what, count in trial.counts.items():
+        write(f"  {what}: {count:,}")
+
+
+def _total(by_class: dict[str, float]) -> float:
+    return by_class.get("all", sum(by_class.values()))
+
+
+def _print_confusion(confusion: Confusion) -> None:
+    classes = confusion["classes"]
+    write(
+        "\nConfusion matrix: the class that scores highest, in % of each true class's test events"
+    )
+    rows = [
+        [name, *(f"{100 * share:.1f}" for share in shares)]
+        for name, shares in zip(classes, confusion["shares"], strict=True)
+    ]
+    print_table(["true class", *classes], rows, text_columns=1)
+
+
+def _cut(point: WorkingPoint) -> str:
+    return f"{point['output']} >= {point['cut']:.6g}"
+
+
+def _outcome(point: WorkingPoint) -> list[str]:
+    efficiencies = (100 * point["signal_efficiency"], 100 * point["background_efficiency"])
+    return list(map(digits, (point["value"], point["signal"], point["background"], *efficiencies)))
+
+
+def _print_resolutions(trial: TrialRecord) -> None:
+    rows = [
+        [f"{point['energy']:.5g}", *(_with_error(point, key) for key in ("resolution", "bias"))]
+        for point in trial.per_energy
+    ]
+    write()
+    print_table([f"true {trial.resolution_of or 'value'}", "resolution %", "bias %"], rows, 0)
+
+
+def _with_error(point: dict[str, Any], key: str) -> str:
+    return "no fit" if point[key] is None else f"{point[key]:.3f} ± {point[f'{key}_error']:.3f}"
