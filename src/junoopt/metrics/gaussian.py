@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from junoopt.metrics.weighted import quantiles
+
 FEWEST_EVENTS = 8
 LOWEST_POWER = 0.25
 EVENTS_FOR_FULL_POWER = 500
@@ -31,23 +33,21 @@ class Gaussians:
 class GroupedValues:
     """Values that are sorted into groups once, and can be fitted with any weights."""
 
-    def __init__(self, values: np.ndarray, group: np.ndarray) -> None:
-        """`group` numbers each value's group from 0, and leaves no number out."""
+    def __init__(self, values: np.ndarray, group: np.ndarray, weight: np.ndarray) -> None:
+        """`group` numbers each value's group from 0, and leaves no number out.
+
+        Every fit starts from the quartiles under these weights.
+        """
         self.order = np.argsort(group.astype(np.int16), kind="stable")
         self.values = values[self.order]
         self.sizes = np.bincount(group)
         self.starts = np.cumsum(self.sizes) - self.sizes
         quartiles = [
-            np.sort(self.values[start : start + size])[[size // 4, size // 2, 3 * size // 4]]
-            for start, size in zip(self.starts, self.sizes, strict=True)
+            quantiles(values[rows], weight[rows], [0.25, 0.5, 0.75])
+            for rows in np.split(self.order, self.starts[1:])
         ]
         low, self.median, high = np.reshape(quartiles, (-1, 3)).T
         self.width = (high - low) / 1.349
-
-    def means(self, values: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        """Each group's weighted mean of another quantity, given in the original order."""
-        with np.errstate(all="ignore"):
-            return self._sums((values * weight)[self.order]) / self._sums(weight[self.order])
 
     def fit(self, weight: np.ndarray) -> Gaussians:
         with np.errstate(all="ignore"):

@@ -2,49 +2,34 @@
 
 import numpy as np
 
-from junoopt.data.dataset import Sample
+from junoopt.metrics.scored import Scored
 
-CLASSES = {"signal": 1, "background": 0}
-HISTOGRAM_BINS = 40
-Scored = tuple[np.ndarray, np.ndarray]
-"""Scores, and weights that sum to one."""
+UNLIKELY = 1e-3
+"""A class whose probability is lower counts as overtrained."""
 
 
-def split_classes(sample: Sample, score: np.ndarray) -> dict[str, Scored]:
-    """The classes that have a positive total weight."""
-    classes = {}
-    for name, label in CLASSES.items():
-        rows = np.flatnonzero(sample.target == label)
-        weight = sample.weight[rows]
-        if weight.sum() > 0:
-            classes[name] = score[rows], weight / weight.sum()
-    return classes
-
-
-def ks_probability(first: Scored, second: Scored) -> float:
-    """Kolmogorov-Smirnov, with each sample's effective number of events: (Σw)² / Σw²."""
+def ks_probability(train: Scored, test: Scored, place: int) -> float | None:
+    """Kolmogorov-Smirnov for one class's own score, by each sample's effective events."""
     from scipy.special import kolmogorov
 
-    _, rank = np.unique(np.concatenate([first[0], second[0]]), return_inverse=True)
-    signed = np.concatenate([first[1], -second[1]])
+    scores, shares, groups = [], [], []
+    for events, sign in ((train, 1), (test, -1)):
+        rows = np.flatnonzero(events.target == place)
+        weight = events.weight[rows]
+        if not weight.sum() > 0:
+            return None
+        scores.append(events.score_of(place)[rows])
+        shares.append(weight * (sign / weight.sum()))
+        groups.append(2 * events.group[rows] + (sign > 0))
+    _, rank = np.unique(np.concatenate(scores), return_inverse=True)
+    signed = np.concatenate(shares)
     distance = np.abs(np.bincount(rank, signed).cumsum()).max()
-    return float(kolmogorov(distance / np.sqrt(signed @ signed)))
+    variance = (signed**2).sum() * _design_effect(rank, signed, np.concatenate(groups))
+    return float(kolmogorov(distance / np.sqrt(variance)))
 
 
-def score_histograms(samples: dict[str, dict[str, Scored]], low: float, high: float) -> dict:
-    """`edges`, then [role][class] -> `density` (of unit area) and its `error`."""
-    high = max(high, low + 1e-6 * max(abs(low), 1))  # a constant score needs a width too
-    edges = np.linspace(low, high, HISTOGRAM_BINS + 1)
-
-    def per_unit_score(score: np.ndarray, weight: np.ndarray) -> dict[str, list[float]]:
-        sums, squares = (
-            np.histogram(score, HISTOGRAM_BINS, (low, high), weights=each)[0]
-            for each in (weight, weight**2)
-        )
-        width = edges[1] - edges[0]
-        return {"density": (sums / width).tolist(), "error": (np.sqrt(squares) / width).tolist()}
-
-    return {"edges": edges.tolist()} | {
-        role: {name: per_unit_score(*scored) for name, scored in classes.items()}
-        for role, classes in samples.items()
-    }
+def _design_effect(rank: np.ndarray, weight: np.ndarray, group: np.ndarray) -> float:
+    """How many events of a group, being alike, count as one."""
+    terms = weight * (rank - np.average(rank, weights=np.abs(weight)))
+    alone = (terms**2).sum()
+    return max(1, (np.bincount(group, terms) ** 2).sum() / alone) if alone else 1

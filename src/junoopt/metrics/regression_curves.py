@@ -1,53 +1,58 @@
 """The compact histograms from which a regression's figures are drawn."""
 
-from typing import Any
-
 import numpy as np
 
-from junoopt.metrics.energies import EnergyGroups, equal_count_edges
+from junoopt.metrics.curves import Map, Profile, ResidualHistogram
+from junoopt.metrics.energies import EnergyGroups
 from junoopt.metrics.gaussian import Gaussians
+from junoopt.metrics.scored import Scored
+from junoopt.metrics.weighted import BLOCKS, bin_edges, bin_means, bin_numbers, rounded
 
 RESIDUAL_BINS = 40
 RESIDUAL_SIGMAS = 5
 MAP_BINS = 40
 
 
-def residual_histograms(
-    groups: EnergyGroups, fits: Gaussians, weight: np.ndarray
-) -> list[dict[str, Any]]:
-    """For each fitted energy, weighted counts of the residual in percent, from `low` to `high`.
-
-    `total` includes the events outside, so that the fitted density can be scaled to the counts.
-    """
+def residual_histograms(groups: EnergyGroups, fits: Gaussians) -> list[ResidualHistogram]:
     residuals = groups.residuals
-    weight = weight[residuals.order] / np.abs(weight).mean()
+    weights = groups.events.weight[residuals.order]
     histograms = []
-    for index, energy in enumerate(groups.energies().tolist()):
+    for index, energy in enumerate(groups.energies()):
         if fits.failure[index]:
             continue
         rows = slice(residuals.starts[index], residuals.starts[index] + residuals.sizes[index])
         mean, sigma = float(fits.mean[index]), float(fits.sigma[index])
         low, high = mean - RESIDUAL_SIGMAS * sigma, mean + RESIDUAL_SIGMAS * sigma
-        place = _bin_numbers(residuals.values[rows], low, high, RESIDUAL_BINS)
-        counts = np.bincount(place, weight[rows], RESIDUAL_BINS + 2)
-        fitted = {"mean": mean, "sigma": sigma, "total": float(counts.sum())}
-        shown = {"low": low, "high": high, "counts": counts[1:-1].round(2).tolist()}
-        histograms.append({"energy": energy} | shown | fitted)
+        place = _even_bins(residuals.values[rows], low, high, RESIDUAL_BINS)
+        weight = weights[rows]
+        counts = np.bincount(place, weight, RESIDUAL_BINS + 2) * (weight.sum() / (weight**2).sum())
+        histograms.append(
+            ResidualHistogram(
+                energy=energy,
+                low=low,
+                high=high,
+                counts=counts[1:-1].round(2).tolist(),
+                mean=mean,
+                sigma=sigma,
+                total=float(counts.sum()),
+            )
+        )
     return histograms
 
 
-def predicted_against_true(target: np.ndarray, prediction: np.ndarray) -> dict[str, Any]:
-    """`counts[i][j]` events have their true value in bin i and their prediction in bin j."""
-    low, high = float(target.min()), float(target.max())
+def predicted_against_true(events: Scored) -> Map:
+    true, predicted = events.true_and_predicted
+    low, high = float(true.min()), float(true.max())
     is_log = low > 0 and high > 30 * low
     if is_log:
-        target, prediction = np.log(target), np.log(np.maximum(prediction, low / 1e3))
+        true, predicted = np.log(true), np.log(np.maximum(predicted, low / 1e3))
         low, high = np.log([low, high])
     margin = 0.05 * ((high - low) or abs(high) or 1)
     low, high = low - margin, high + margin
     side = MAP_BINS + 2
-    true, predicted = (_bin_numbers(values, low, high, MAP_BINS) for values in (target, prediction))
-    counts = np.bincount(true * side + predicted, minlength=side**2).reshape(side, side)
+    row, column = (_even_bins(values, low, high, MAP_BINS) for values in (true, predicted))
+    weight = events.weight / np.abs(events.weight).mean()
+    counts = np.bincount(row * side + column, weight, side**2).reshape(side, side)
     edges = np.linspace(low, high, MAP_BINS + 1)
     return {
         "edges": (np.exp(edges) if is_log else edges).tolist(),
@@ -56,28 +61,28 @@ def predicted_against_true(target: np.ndarray, prediction: np.ndarray) -> dict[s
     }
 
 
-def bias_against_radius(
-    radius: np.ndarray, target: np.ndarray, prediction: np.ndarray, weight: np.ndarray
-) -> dict[str, list[float]] | None:
-    """The mean residual in percent, in shells of equal event count."""
-    is_known = np.isfinite(radius) & (target > 0)
+def bias_against(spectator: np.ndarray, events: Scored) -> Profile | None:
+    is_known = np.isfinite(spectator)
+    if events.quantity.is_relative:
+        is_known &= events.true_and_predicted[0] > 0
     if not is_known.any():
         return None
-    radius, weight = radius[is_known], weight[is_known]
-    percent = 100 * (prediction[is_known] / target[is_known] - 1)
-    shell = np.searchsorted(equal_count_edges(radius), radius, side="right") - 1
-    total = np.bincount(shell, weight)
+    spectator, weight = spectator[is_known], events.weight[is_known]
+    residuals = events.residuals[is_known]
+    place = bin_numbers(bin_edges(spectator, weight), spectator)
+    total = np.bincount(place, weight)
     is_filled = total > 0
-    share = weight / np.where(is_filled, total, np.inf)[shell]
-    bias = np.bincount(shell, share * percent)
-    curve = {
-        "radius": np.bincount(shell, radius) / np.bincount(shell),
-        "bias": bias,
-        "bias_error": np.sqrt(np.bincount(shell, (share * (percent - bias[shell])) ** 2)),
+    share = weight / np.where(is_filled, total, np.inf)[place]
+    bias = np.bincount(place, share * residuals)
+    cell = place * BLOCKS + events.group[is_known] % BLOCKS
+    pulls = np.bincount(cell, share * (residuals - bias[place]), len(bias) * BLOCKS)
+    return {
+        "value": bin_means(place, spectator, weight)[is_filled].tolist(),
+        "bias": rounded(bias[is_filled]),
+        "bias_error": rounded(np.linalg.norm(pulls.reshape(-1, BLOCKS), axis=1)[is_filled]),
     }
-    return {name: values[is_filled].round(5).tolist() for name, values in curve.items()}
 
 
-def _bin_numbers(values: np.ndarray, low: float, high: float, bins: int) -> np.ndarray:
+def _even_bins(values: np.ndarray, low: float, high: float, bins: int) -> np.ndarray:
     """From 1 to `bins`, with 0 below the range and `bins + 1` above it."""
     return np.clip((values - low) * (bins / (high - low)) + 1, 0, bins + 1).astype(np.intp)

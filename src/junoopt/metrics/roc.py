@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 FEWEST_BACKGROUND_EVENTS = 10
-"""A significance never rests on fewer (effective) background events than this."""
+"""A figure of merit never rests on fewer (effective) background events than this."""
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,24 @@ class Roc:
     def point_of(self, cut: float) -> int:
         return int(np.count_nonzero(self.scores >= cut))
 
+    def points_to_draw(self) -> np.ndarray:
+        """About 250: even steps along the curve, and finer ones at low background."""
+        background = np.maximum.accumulate(self.background)
+        along = np.maximum.accumulate(self.signal) + background
+        points = np.union1d(
+            np.searchsorted(along, np.linspace(0, 2, 201)),
+            np.searchsorted(background, np.geomspace(1e-5, 0.1, 49)),
+        )
+        return np.union1d(points.clip(1, len(self.scores)), [len(self.scores)])
+
 
 class SortedScores:
     """Events sorted once, so that each set of weights costs one pass."""
 
-    def __init__(self, target: np.ndarray, score: np.ndarray) -> None:
+    def __init__(self, is_signal: np.ndarray, score: np.ndarray) -> None:
         negated, rank = np.unique(-score, return_inverse=True)
         self._scores = -negated
-        self._is_background = target == 0
+        self._is_background = ~is_signal
         self._slot = rank + 1 + np.where(self._is_background, 0, len(negated) + 1)
 
     def _kept(self, weight: np.ndarray) -> np.ndarray:

@@ -1,30 +1,26 @@
 """The objective on resampled validation events, the same resamples for every trial."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 
-RESAMPLES = 100
+from junoopt.metrics.metric import Scorer
+from junoopt.metrics.weighted import BLOCKS, number
+
+MOST_RESAMPLES = 100
+FEWEST_RESAMPLES = 25
+MOST_RESAMPLED_EVENTS = 10_000_000
 
 
-def resampled_scores(
-    score: Callable[[np.ndarray], float], weight: np.ndarray, scored: np.ndarray
-) -> list[float | None]:
-    """`score` takes weights for the `scored` events: those that have a prediction."""
-    counts = _poisson_counts(len(weight))
-    if not scored.all():
-        weight, counts = weight[scored], counts[:, scored]
+def resampled_scores(score: Scorer, weight: np.ndarray, group: np.ndarray) -> list[float | None]:
+    """`group` is `Sample.group_numbers`: the events of one group are drawn together."""
+    resamples = max(FEWEST_RESAMPLES, MOST_RESAMPLED_EVENTS // len(weight))
+    block = group % BLOCKS
     with np.errstate(all="ignore"):
-        scores = np.array([score(weight * row) for row in counts], dtype=float)
-    return [value if np.isfinite(value) else None for value in scores.tolist()]
+        return [number(score(weight * counts[block])) for counts in _poisson_counts()[:resamples]]
 
 
-@lru_cache(maxsize=1)
-def _poisson_counts(events: int) -> np.ndarray:
-    """How often each event is drawn into each resample."""
-    random = np.random.default_rng(0)
-    counts = np.empty((RESAMPLES, events), np.uint8)
-    for row in counts:
-        row[:] = random.poisson(size=events)
-    return counts
+@cache
+def _poisson_counts() -> np.ndarray:
+    """How often each block is drawn into each resample."""
+    return np.random.default_rng(0).poisson(size=(MOST_RESAMPLES, BLOCKS)).astype(np.uint8)

@@ -1,6 +1,8 @@
-"""k-fold scoring: a prediction for every event from a model that never saw it."""
+"""k-fold scoring: a prediction for every event from a model that never saw its group."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,35 +10,59 @@ from junoopt.data.dataset import Sample
 from junoopt.errors import InputError
 from junoopt.learners.fitting import Job
 from junoopt.learners.learning import fit
-from junoopt.runtime.predictor import predict_parts
+from junoopt.runtime.parts import predict_parts
 from junoopt.spec import Study
+from junoopt.trial.bridge import first_events
 
 STOPPING_EVERY = 6
-"""One in this many of a fold's training events stops the boosting, so the held-out ones don't."""
+"""One in this many of a fold's training groups stops the boosting, so the held-out ones don't."""
 
 
-def out_of_fold(study: Study, job: Job, folds: int) -> tuple[Sample, np.ndarray]:
-    """Training and validation events together, and their predictions."""
-    both = (job.train, job.validation)
-    pool = Sample(
-        {name: np.concatenate([part.inputs[name] for part in both]) for name in job.train.inputs},
-        np.concatenate([part.target for part in both]),
-        np.concatenate([part.weight for part in both]),
-    )
-    if len(pool) < 2 * folds:
-        raise InputError(f"data.folds: {len(pool)} events are too few for {folds} folds.")
-    order = np.random.default_rng(study.seed).permutation(len(pool))
-    if study.task == "classification":  # dealing from a sorted deck stratifies
-        order = order[np.argsort(pool.target[order], kind="stable")]
-    prediction = np.empty(len(pool))
+class Fold(NamedTuple):
+    """Places in the pooled events."""
+
+    train: np.ndarray
+    stopping: np.ndarray
+    held_out: np.ndarray
+
+
+def deal_folds(pool: Sample, folds: int, by_class: bool) -> Iterator[Fold]:
+    group = pool.group_numbers()
+    order = np.arange(group.max() + 1)
+    if len(order) < 2 * folds:
+        what = "events" if len(order) == len(pool) else "groups of events"
+        raise InputError(f"data.folds: {len(order)} {what} are too few for {folds} folds.")
+    if by_class:  # dealing from a sorted deck stratifies
+        classes = np.zeros(len(order))
+        np.maximum.at(classes, group, pool.target)
+        order = np.argsort(classes, kind="stable")
     for fold in range(folds):
         dealt = slice(fold, None, folds)
-        held_out, others = order[dealt], np.delete(order, dealt)
-        stopping = slice(None, None, STOPPING_EVERY)
-        train, validation = pool.take(np.delete(others, stopping)), pool.take(others[stopping])
+        use = np.zeros(len(order), np.int8)
+        use[np.delete(order, dealt)[::STOPPING_EVERY]], use[order[dealt]] = 1, 2
+        yield Fold(*(np.flatnonzero(use[group] == field) for field in range(3)))
+
+
+def out_of_fold(study: Study, job: Job, pool: Sample, folds: int) -> np.ndarray:
+    """`job` gives all but the events."""
+    rows, predictions = [], []
+    for fold in deal_folds(pool, folds, study.task_kind.has_classes):
         fold_job = replace(
-            job, train=train, validation=validation, pruning_threshold=None, cache=None
+            job,
+            train=training_events(study, pool.take(fold.train)),
+            validation=pool.take(fold.stopping),
+            pruning_threshold=None,
+            cache=None,
         )
         parts = fit(study.model, fold_job).parts
-        prediction[held_out] = predict_parts(parts, pool.take(held_out).inputs, job.threads)
-    return pool, prediction
+        rows.append(fold.held_out)
+        predictions.append(predict_parts(parts, pool.take(fold.held_out).inputs, job.threads))
+    return np.concatenate(predictions)[np.argsort(np.concatenate(rows))]
+
+
+def training_events(study: Study, sample: Sample) -> Sample:
+    """Where training events are scored too, a dataset holds all, so that rivals share them."""
+    count = study.data.train_events
+    if count is None or count >= len(sample):
+        return sample
+    return first_events(sample, count, study.task_kind.has_classes)

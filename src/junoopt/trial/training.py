@@ -2,27 +2,30 @@
 
 import time
 from dataclasses import replace
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
-import xgboost
 
-from junoopt.data.dataset import Dataset, Sample
+from junoopt.data.dataset import ROLES, Dataset, Sample, concatenate
 from junoopt.errors import StudyError
 from junoopt.learners.fitting import Job
 from junoopt.learners.learning import fit
 from junoopt.learners.screen import screen
-from junoopt.metrics import classification, regression
+from junoopt.metrics.skill import skill
 from junoopt.records import Outcome, TrialRecord
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
 from junoopt.trial.bootstrap import resampled_scores
-from junoopt.trial.folds import out_of_fold
+from junoopt.trial.bridge import bridged
+from junoopt.trial.folds import out_of_fold, training_events
+from junoopt.trial.predictor import make_predictor
+from junoopt.trial.scoring import assess, effective_counts, has_prediction
 
-METRICS = {"regression": regression, "classification": classification}
 FitCache = dict[Any, Any]
 
 
+@bridged
 def run_trial(
     dataset: Dataset,
     threads: int,
@@ -37,30 +40,21 @@ def run_trial(
     fitted = fit(study.model, replace(job, pruning_threshold=pruning_threshold))
     fit_seconds = time.perf_counter() - start
     features = list(fitted.ranking) if study.model.top_features else job.features
-    predictor = Predictor(
-        study.task,
-        features,
-        dataset.expressions,
-        dataset.column_kinds,
-        fitted.parts,
-        dataset.hit_settings,
-        fitted.details,
-    )
-    samples = {"validation": dataset.validation, "test": dataset.test}
-    if study.task == "classification":
-        samples["train"] = dataset.train
-    predictions = {
-        role: predictor.predict_inputs(sample.inputs, threads) for role, sample in samples.items()
-    }
-    if study.data.folds:
-        samples["validation"], predictions["validation"] = out_of_fold(study, job, study.data.folds)
-    assessment = METRICS[study.task].assess(study, samples, predictions)
-    score = assessment.validation.get(study.objective)
-    if score is None or not np.isfinite(score):
+    used = replace(dataset, train=job.train)
+    predictor = make_predictor(used, study, features, fitted.parts, fitted.details, cache)
+
+    samples, predictions = _predict(study, dataset, job, predictor)
+    events, assessment = assess(study, dataset, samples, predictions)
+    if assessment.validation.get(objective := study.metric.name) is None:
         causes = " ".join(assessment.notes)
-        raise StudyError(f"{study.objective} could not be measured on validation events. {causes}")
+        raise StudyError(
+            f"{objective} could not be measured on validation events. {causes}"
+        )
+
+    validation = events["validation"]
+    recorded = vars(assessment).copy()
     details = {
-        "curves": assessment.curves,
+        "curves": recorded.pop("curves"),
         "ranking": fitted.ranking,
         "validation_curve": fitted.curve,
         "model": fitted.details,
@@ -71,24 +65,30 @@ def run_trial(
         details["leaves"] = leaf_purities(fitted, dataset.test)
     trial = replace(
         trial,
+        **recorded,
         state="pruned" if fitted.pruned else "complete",
         features=features,
-        validation=assessment.validation,
-        test=assessment.test,
-        per_energy=assessment.per_energy,
-        notes=assessment.notes,
-        events={role: len(getattr(dataset, role)) for role in ("train", "validation", "test")},
+        skill=skill(validation, events["test"]),
+        events={role: len(getattr(used, role)) for role in ROLES},
+        effective_events={
+            role: effective_counts(getattr(used, role), dataset.classes) for role in ROLES
+        },
         counts=dataset.counts,
-        unscored=int(np.isnan(predictions["validation"]).sum()),
-        resampled=_resampled(study, samples["validation"], predictions["validation"]),
+        data_notes=dataset.notes,
+        unscored=int((~has_prediction(predictions["validation"])).sum()),
+        resampled=resampled_scores(
+            study.metric.scorer(validation), validation.weight, validation.group
+        ),
+        validation_key=blake2b(validation.group.tobytes(), digest_size=8).hexdigest(),
         lowest_loss=min(fitted.curve, default=None),
-        baseline=_baseline(study, samples, predictions),
+        baseline=_baseline(study, dataset, samples, predictions),
         fit_seconds=fit_seconds,
         seconds=time.perf_counter() - start,
     )
     return Outcome(trial, study.model_dump(mode="json"), predictor.to_files(), details)
 
 
+@bridged
 def run_screen(
     dataset: Dataset,
     threads: int,
@@ -102,32 +102,52 @@ def run_screen(
 
 
 def _job(dataset: Dataset, threads: int, cache: FitCache, study: Study, features: list[str]) -> Job:
-    # XGBoost holds `nthread` under OpenMP's own count, which a Ray worker starts at 1.
-    xgboost.set_config(nthread=threads)
+    train = training_events(study, dataset.train)
     return Job(
-        study.task, features, dataset.train, dataset.validation, study.seed, threads, cache=cache
+        study.task,
+        features,
+        train,
+        dataset.validation,
+        study.seed,
+        threads,
+        cache=cache if train is dataset.train else None,
+        classes=dataset.classes,
+        loss=study.attachments.loss,
     )
 
 
-def _resampled(study: Study, sample: Sample, prediction: np.ndarray) -> list[float | None]:
-    scored = ~np.isnan(prediction)
-    scorer = METRICS[study.task].scorer
-    score = scorer(study.objective, sample.target[scored], prediction[scored], study.yields)
-    return resampled_scores(score, sample.weight, scored)
+def _predict(
+    study: Study, dataset: Dataset, job: Job, predictor: Predictor
+) -> tuple[dict[str, Sample], dict[str, np.ndarray]]:
+    """The events that each role is scored on, and their predictions."""
+    samples = {"train": job.train, "validation": dataset.validation, "test": dataset.test}
+    predictions = {}
+    if study.data.folds or study.model.cross_apply:
+        pool = samples["validation"] = concatenate([dataset.train, dataset.validation])
+        if study.data.folds:
+            predictions["validation"] = out_of_fold(study, job, pool, study.data.folds)
+        else:  # each row goes to the model that never saw it
+            predictions["validation"] = predictor.predict_inputs(pool.inputs, job.threads)
+            samples["train"], predictions["train"] = pool, predictions["validation"]
+    for role in ROLES if study.task_kind.has_classes else ROLES[1:]:
+        if role not in predictions:
+            predictions[role] = predictor.predict_inputs(samples[role].inputs, job.threads)
+    return samples, predictions
 
 
 def _baseline(
-    study: Study, samples: dict[str, Sample], predictions: dict[str, np.ndarray]
+    study: Study, dataset: Dataset, samples: dict[str, Sample], predictions: dict[str, np.ndarray]
 ) -> dict[str, Any] | None:
     """The existing score, on just the events that the model is scored on."""
     if study.baseline is None:
         return None
     scores = {
-        role: np.where(np.isnan(predictions[role]), np.nan, samples[role].inputs[study.baseline])
-        for role in ("validation", "test")
+        role: np.where(
+            has_prediction(predictions[role]), samples[role].inputs[study.baseline], np.nan
+        )
+        for role in ROLES[1:]
     }
-    scores = {role: values.astype(float) for role, values in scores.items()}
-    assessment = METRICS[study.task].assess(study, samples, scores)
+    _, assessment = assess(study, dataset, samples, scores, is_baseline=True)
     return {
         "name": study.baseline,
         "validation": assessment.validation,

@@ -1,0 +1,1 @@
+"""JUNO's own measures of an energy estimate."""

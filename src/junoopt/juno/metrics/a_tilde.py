@@ -1,0 +1,92 @@
+"""JUNO's effective resolution ã, in percent, and what else is assessed on its events."""
+
+from dataclasses import asdict, fields
+from math import nan
+
+import numpy as np
+
+from junoopt.juno.constants import REPORTED_ENERGIES
+from junoopt.juno.metrics.resolution import FEWEST_POINTS, ResolutionCurve, fit_resolution
+from junoopt.metrics.energies import EnergyGroups
+from junoopt.metrics.metric import Scorer
+from junoopt.metrics.regression import error_metric
+from junoopt.metrics.regression_curves import bias_against
+from junoopt.metrics.scored import Scored
+from junoopt.metrics.weighted import number
+from junoopt.spec import Study
+from junoopt.tasks.task import Assessment
+
+END_MARGIN = 1.1
+"""Validation ã leaves out true values within this factor of either end, as the paper does."""
+
+
+def assess_detector(study: Study, events: dict[str, Scored], result: Assessment) -> None:
+    """For a regression on JUNO's events: the bias against the radius, and an energy's ã."""
+    test = events["test"]
+    if test.classes:
+        return
+    if test.quantity.name == "true_energy":
+        result.curves["target"]["unit"] = "MeV"
+        if study.metric.name != A_TILDE.name:
+            result.validation[A_TILDE.name] = number(A_TILDE.score(events["validation"]))
+            _fit_test_events(result)
+    if "true_r" in test.spectators and (bias := bias_against(test.spectators["true_r"], test)):
+        result.curves["bias_against_radius"] = {
+            "radius": bias["value"],
+            "bias": bias["bias"],
+            "bias_error": bias["bias_error"],
+        }
+
+
+def _assess_objective(study: Study, events: dict[str, Scored], result: Assessment) -> None:
+    if result.validation[A_TILDE.name] is None:
+        result.notes.append("The validation a_tilde failed: too few energy bins were fitted.")
+    _fit_test_events(result)
+
+
+def _fit_test_events(result: Assessment) -> None:
+    rows = result.per_energy
+    points = [[row[key] for key in ("energy", "resolution", "resolution_error")] for row in rows]
+    table = np.array(points, float).reshape(-1, 3)
+    is_binned = any("low" in row for row in rows)
+    if curve := fit_resolution(*table[_points_to_fit(table[:, 0], is_binned)].T):
+        result.test |= asdict(curve)
+    else:
+        result.test |= dict.fromkeys(field.name for field in fields(ResolutionCurve))
+        result.notes.append(f"The a, b, c fit failed: it needs {FEWEST_POINTS} test energies.")
+
+
+def _points_to_fit(energies: np.ndarray, is_binned: bool) -> np.ndarray | slice:
+    is_reported = np.isclose(energies[:, None], REPORTED_ENERGIES, rtol=1e-4)
+    if not is_binned and is_reported.any(axis=0).all():
+        return np.nonzero(is_reported)[0]
+    # Predictions may pile up at the ends of the range, which makes the end bins falsely narrow.
+    return slice(1, -1) if len(energies) >= FEWEST_POINTS + 2 else slice(None)
+
+
+def _scorer(events: Scored) -> Scorer:
+    true = events.true_and_predicted[0]
+    inner = np.flatnonzero((true > true.min() * END_MARGIN) & (true < true.max() / END_MARGIN))
+    if not len(inner) or not events.quantity.is_relative:
+        return lambda weight: nan
+    groups = EnergyGroups(events.take(inner))
+    # The variance goes mostly as 1/E, so a bin stands at its harmonic mean.
+    energies = 1 / groups.means(1 / groups.true)
+
+    def score(weight: np.ndarray) -> float:
+        fits = groups.fit(weight[inner])
+        # With the bias in it, shrinking or flattening the predictions cannot lower the score.
+        width = np.hypot(fits.sigma, fits.mean)
+        # Errors follow a first curve, not the points, lest one narrow bin outweigh the rest.
+        first = fit_resolution(energies, width, np.ones_like(width))
+        if first is None:
+            return nan
+        curve = fit_resolution(energies, width, first.at(energies) * fits.sigma_error / fits.sigma)
+        return curve.a_tilde if curve else nan
+
+    return score
+
+
+A_TILDE = error_metric(
+    "a_tilde", _scorer, label="ã", unit="%", is_relative=True, assessment=_assess_objective
+)

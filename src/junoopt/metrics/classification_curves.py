@@ -1,0 +1,80 @@
+"""The compact curves from which a classifier's figures are drawn."""
+
+import numpy as np
+
+from junoopt.metrics.curves import Density, MeritScan, RocCurve, ScoreHistograms
+from junoopt.metrics.merit import FigureOfMerit, Selections
+from junoopt.metrics.roc import Roc
+from junoopt.metrics.scored import Scored
+from junoopt.metrics.weighted import rounded
+from junoopt.records import Confusion
+
+HISTOGRAM_BINS = 40
+
+
+def roc_curve(roc: Roc, events: Scored, place: int) -> RocCurve:
+    """Of the class at `place` against the rest."""
+    expected = None
+    if events.yields and events.yields.has_signal:
+        weight = events.yields.weights(events.yield_cells, events.weight)
+        expected = None if weight is None else events.against_rest[place].roc(weight)
+    expected = expected or roc
+    points = roc.points_to_draw()
+    good = np.maximum(expected.signal[points], 0) * expected.signal_total
+    bad = np.maximum(expected.background[points], 0) * expected.background_total
+    contamination = np.divide(bad, good + bad, out=np.zeros(len(points)), where=bad > 0)
+    return {
+        "cut": roc.scores[points - 1].tolist(),
+        "signal_efficiency": roc.signal[points].tolist(),
+        "background_efficiency": roc.background[points].tolist(),
+        "contamination": contamination.tolist(),
+    }
+
+
+def merit_scan(
+    kept: Selections, figures: list[FigureOfMerit], chosen: FigureOfMerit, cut: float
+) -> MeritScan:
+    roc = kept.roc
+    points = np.union1d(roc.points_to_draw(), max(roc.point_of(cut), 1))
+    return {
+        "metric": chosen.name,
+        "labels": {each.name: each.label for each in figures},
+        "chosen_cut": cut,
+        "cut": roc.scores[points - 1].tolist(),
+        "signal_efficiency": rounded(roc.signal[points]),
+        "background_efficiency": rounded(roc.background[points]),
+        "values": {each.name: rounded(each.formula(kept)[points]) for each in figures},
+    }
+
+
+def score_histograms(train: Scored, test: Scored, place: int) -> ScoreHistograms:
+    """Of the score of the class at `place`, for each class of positive total weight."""
+    both = np.concatenate([train.score_of(place), test.score_of(place)])
+    low, high = float(both.min()), float(both.max())
+    high = max(high, low + 1e-9 * (abs(low) or 1))  # a constant score needs a width too
+    edges = np.linspace(low, high, HISTOGRAM_BINS + 1)
+
+    def densities(events: Scored) -> dict[str, Density]:
+        width, shape = (high - low) / HISTOGRAM_BINS, (len(events.classes), HISTOGRAM_BINS)
+        bins = np.minimum((events.score_of(place) - low) / width, HISTOGRAM_BINS - 1)
+        cell = events.target.astype(np.intp) * HISTOGRAM_BINS + bins.astype(np.intp)
+        sums, squares = (
+            np.bincount(cell, weight, np.prod(shape)).reshape(shape)
+            for weight in (events.weight, events.weight**2)
+        )
+        return {
+            name: {"density": rounded(own / area), "error": rounded(np.sqrt(squared) / area)}
+            for name, own, squared in zip(events.classes, sums, squares, strict=True)
+            if (area := own.sum() * width) > 0
+        }
+
+    return {"edges": edges.tolist(), "train": densities(train), "test": densities(test)}
+
+
+def confusion_matrix(events: Scored) -> Confusion:
+    side = len(events.classes)
+    cell = events.target.astype(np.intp) * side + events.prediction.argmax(axis=1)
+    sums = np.bincount(cell, events.weight, side**2).reshape(side, side)
+    totals = sums.sum(axis=1, keepdims=True)
+    shares = sums / np.where(totals > 0, totals, np.inf)
+    return {"classes": events.classes, "shares": shares.tolist()}

@@ -1,0 +1,114 @@
+"""The shapes of what a trial records for its figures. All describe the test events, weighted."""
+
+from typing import Any, TypedDict
+
+from junoopt.records import Confusion
+
+
+class Target(TypedDict):
+    name: str
+    """What the resolution is of: E, for the target log10(E)."""
+    unit: str
+    is_relative: bool
+    """Whether residuals, resolution and bias are in percent, or in that unit."""
+
+
+class ResidualHistogram(TypedDict):
+    energy: float
+    low: float
+    high: float
+    counts: list[float]
+    """Scaled to the effective number of events."""
+    mean: float
+    sigma: float
+    total: float
+    """With the events outside, so that the fitted density can be scaled to the counts."""
+
+
+class Map(TypedDict):
+    edges: list[float]
+    log: bool
+    counts: list[list[float]]
+    """By true and predicted bin, in units of the mean weight."""
+
+
+class Profile(TypedDict):
+    """The mean residual in bins of a spectator."""
+
+    value: list[float]
+    bias: list[float]
+    bias_error: list[float]
+
+
+class RocCurve(TypedDict):
+    """By falling cut; an event is kept if its score is at least the cut."""
+
+    cut: list[float]
+    signal_efficiency: list[float]
+    background_efficiency: list[float]
+    contamination: list[float]
+    """B / (S + B) among the kept events: under `yields`, if the study has them."""
+
+
+class Density(TypedDict):
+    density: list[float]
+    error: list[float]
+
+
+class ScoreHistograms(TypedDict, total=False):
+    """The signal's score, in each class."""
+
+    edges: list[float]
+    train: dict[str, Density]
+    test: dict[str, Density]
+
+
+class MeritScan(TypedDict):
+    metric: str
+    """The figure of merit that chose the cut."""
+    labels: dict[str, str]
+    chosen_cut: float
+    cut: list[float]
+    signal_efficiency: list[float]
+    background_efficiency: list[float]
+    values: dict[str, list[float]]
+    """Each figure of merit at each cut."""
+
+
+class Efficiencies(TypedDict):
+    """Of one class, in bins of a spectator. Bins need not touch, as round a gap."""
+
+    low: list[float]
+    high: list[float]
+    value: list[float]
+    cuts: list[float | None]
+    """None where each of `model.ranges` has its own."""
+    background_efficiency: list[float]
+    """What each cut keeps of the background."""
+    mean: list[float]
+    """What each cut keeps of this class."""
+    efficiency: list[list[float]]
+    """By cut and bin."""
+    error: list[list[float]]
+
+
+class Curves(TypedDict, total=False):
+    target: Target
+    absolute_resolution: list[dict[str, Any]]
+    """Rows as in `per_energy`, in the target's unit, where relative ones mean nothing."""
+    residuals: list[ResidualHistogram]
+    predicted_against_true: Map
+    bias_against_spectators: dict[str, Profile]
+    bias_against_radius: dict[str, list[float]]
+    signal_class: str
+    roc: RocCurve
+    """The signal against the rest."""
+    roc_by_class: dict[str, RocCurve]
+    scores: ScoreHistograms
+    scores_by_class: dict[str, ScoreHistograms]
+    """For each class's score."""
+    confusion: Confusion
+    merit: MeritScan
+    merit_by_range: list[MeritScan | None]
+    efficiency_against_spectators: dict[str, dict[str, Efficiencies]]
+    """By spectator and class."""

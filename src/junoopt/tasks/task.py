@@ -1,0 +1,112 @@
+"""A task: a model's outputs, and the metrics, assessment and figures that suit them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from junoopt.metrics.curves import Curves
+from junoopt.metrics.metric import Metric
+from junoopt.metrics.scored import Scored
+from junoopt.metrics.weighted import number
+from junoopt.plugins import METRICS
+from junoopt.records import Confusion, Flatness, RangeScores, Scores, WorkingPoint
+from junoopt.spec import Study
+
+
+@dataclass
+class Assessment:
+    """How good one set of predictions is. All of it is JSON; what could not be measured is None.
+
+    `records.TrialRecord` describes the fields that it shares.
+    """
+
+    validation: Scores = field(default_factory=dict)
+    test: Scores = field(default_factory=dict)
+    per_energy: list[dict[str, Any]] = field(default_factory=list)
+    resolution_of: str | None = None
+    overtrained: list[str] = field(default_factory=list)
+    confusion: Confusion | None = None
+    working_point: WorkingPoint | None = None
+    ranges: list[RangeScores] = field(default_factory=list)
+    flatness: list[Flatness] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    curves: Curves = field(default_factory=Curves)
+
+
+Assessor = Callable[[Study, dict[str, Scored], Assessment], None]
+"""Adds to an assessment, from the events of each role."""
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    default_objective: str
+    has_classes: bool
+    """If so, splits are stratified, and training scores are checked against test scores."""
+    outputs: Callable[[list[str]], list[str]]
+    """The names of a model's outputs, given the classes."""
+    assessor: Assessor
+    figures: tuple[str, ...]
+
+    def metrics(self) -> tuple[Metric, ...]:
+        """In the order of a table's columns, with those that every study has first."""
+        suited = (metric for metric in METRICS.values() if self.name in metric.tasks)
+        return tuple(sorted(suited, key=lambda each: (each.needs_yields, bool(each.assessment))))
+
+    def assess(self, study: Study, events: dict[str, Scored]) -> Assessment:
+        """`events` has the roles validation and test, and perhaps train."""
+        result = Assessment(*_measure(study, events["validation"], events["test"]))
+        for variable, edges in (study.model.ranges or {}).items():
+            for place, (low, high) in enumerate(zip(edges, [*edges[1:], None], strict=True)):
+                inside = {role: events[role].in_range(place) for role in ("validation", "test")}
+                validation, test = _measure(study, *inside.values())
+                result.ranges.append(
+                    RangeScores(
+                        variable=variable,
+                        low=low,
+                        high=high,
+                        events={role: len(each) for role, each in inside.items()},
+                        validation=validation,
+                        test=test,
+                        working_point=None,
+                    )
+                )
+        assessors = [self.assessor, study.metric.assessment, *study.data.extra_assessments()]
+        for assessor in filter(None, assessors):
+            assessor(study, events, result)
+        return result
+
+
+def one_output(classes: list[str]) -> list[str]:
+    return ["prediction"]
+
+
+def metrics_of(study: Study, events: Scored) -> list[Metric]:
+    """The task's metrics and the objective, but none whose yields are unknown."""
+    metrics = {metric.name: metric for metric in (*study.metrics, study.metric)}
+    return [metric for metric in metrics.values() if metric.applies_to(events)]
+
+
+def watched_spectators(study: Study, events: Scored) -> dict[str, np.ndarray]:
+    """Those that the study names and that are numbers. A source may add others for itself."""
+    named = [*study.data.spectators, study.model.flat_in]
+    return {
+        name: column.astype(np.float64)
+        for name, column in events.spectators.items()
+        if name in named and column.dtype.kind in "biuf"
+    }
+
+
+def _measure(study: Study, validation: Scored, test: Scored) -> tuple[Scores, Scores]:
+    on_validation: Scores = {}
+    on_test: Scores = {}
+    for metric in metrics_of(study, validation):
+        name = metric.name
+        is_meaningless = metric.is_relative and not validation.quantity.is_relative
+        if name == study.metric.name or not (metric.assessment or is_meaningless):
+            on_validation[name], on_test[name] = map(number, metric.measure(validation, test))
+        else:
+            on_validation[name] = on_test[name] = None
+    return on_validation, on_test

@@ -1,0 +1,81 @@
+"""From samples and their predictions to their assessment."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from junoopt.data.dataset import Dataset, Sample
+from junoopt.metrics.quantity import Quantity
+from junoopt.metrics.scored import Scored
+from junoopt.metrics.weighted import bin_numbers, effective_events
+from junoopt.metrics.yields import ExpectedYields
+from junoopt.spec import Study
+from junoopt.spec.scoring import Yields
+from junoopt.tasks.task import Assessment
+
+
+def assess(
+    study: Study,
+    dataset: Dataset,
+    samples: dict[str, Sample],
+    predictions: dict[str, np.ndarray],
+    is_baseline: bool = False,
+) -> tuple[dict[str, Scored], Assessment]:
+    """For each role of `predictions`, the events that have one; and how good they are."""
+    quantity = Quantity()
+    if dataset.target and not dataset.classes:
+        values = np.concatenate([sample.target for sample in samples.values()])
+        quantity = Quantity.of(study.data.target or "", dataset.target, values)
+    events, notes = {}, []
+    for role, prediction in predictions.items():
+        scored = _scored(study, dataset, samples[role], prediction)
+        events[role] = replace(scored, quantity=quantity, is_baseline=is_baseline)
+        if role != "train" and (missing := (~has_prediction(prediction)).sum()):
+            notes.append(
+                f"{missing:,} of {len(prediction):,} {role} events have no prediction, "
+                "and are left out of the scores."
+            )
+    assessment = study.task_kind.assess(study, events)
+    assessment.notes[:0] = notes
+    return events, assessment
+
+
+def has_prediction(prediction: np.ndarray) -> np.ndarray:
+    return np.isfinite(prediction).reshape(len(prediction), -1).all(axis=1)
+
+
+def effective_counts(sample: Sample, classes: list[str]) -> dict[str, float]:
+    weights = {name: sample.weight[sample.target == place] for place, name in enumerate(classes)}
+    return {
+        name: effective_events(own) for name, own in (weights or {"all": sample.weight}).items()
+    }
+
+
+def _scored(study: Study, dataset: Dataset, sample: Sample, prediction: np.ndarray) -> Scored:
+    yields, ranges, range_number = study.yields or Yields(), 1, np.zeros(len(sample), np.intp)
+    for variable, edges in (study.model.ranges or {}).items():
+        ranges = len(edges)
+        range_number = bin_numbers(np.array(edges, np.float32), sample.inputs[variable])
+    events = Scored(
+        sample.target,
+        np.asarray(prediction, np.float64),
+        sample.weight,
+        sample.group_numbers(),
+        range_number,
+        sample.spectators,
+        classes=dataset.classes,
+        signal=yields.signal_among(dataset.classes),
+    )
+    if not (counts := has_prediction(prediction) & (sample.weight != 0)).all():
+        events = events.take(np.flatnonzero(counts))
+    if study.yields is None and not study.metric.needs_yields:
+        return events
+    shape = len(dataset.classes), ranges
+    cell = events.target.astype(np.intp) * ranges + events.range_number
+    weights = np.bincount(cell, events.weight, np.prod(shape)).reshape(shape)
+    # The summed weights include events outside every range, which can pass no cut.
+    summed = [
+        total * weights[place].sum() / sample.weight[sample.target == place].sum()
+        for place, total in enumerate(dataset.class_weights)
+    ]
+    return replace(events, yields=ExpectedYields.of(yields, dataset.classes, weights, summed))
