@@ -32,8 +32,10 @@ class Condition:
 
 
 class Plan:
-    def __init__(self, given: Settings, file: Path) -> None:
+    def __init__(self, given: Settings, file: Path, own: Settings | None = None) -> None:
         self.file = file
+        self.own = given if own is None else own
+        """`given` without what `start_from` brought."""
         self.given = {"name": file.stem} | given
         self.search = resolve({"search": given.get("search")}, file).search
         self._refuse_misplaced_keys()

@@ -1,11 +1,12 @@
-"""From study files to plans: `--set` applied, `start_from` followed, the data looked at."""
+"""From study files to plans: `--set` applied, `start_from` followed, the name checked."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from junoopt.errors import InputError
-from junoopt.spec.plan import Plan
+from junoopt.spec.plan import Plan, without_paths
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import (
     PATH_KEYS,
@@ -19,31 +20,43 @@ from junoopt.study.stored import Stored
 
 Defaults = Callable[[str], tuple[Settings, Path] | None]
 """For a study's name: the settings to start from, and the file that their paths follow."""
+FROM_PYTHON = Path("<study>")
+"""What stands for the file of a study that is given as a dict."""
+OF_A_TARGET = ["baseline", "model.relative_to", "model.first_estimate", "model.transform"]
+OF_A_TASK = [
+    *OF_A_TARGET,
+    *("objective", "yields", "data.balance", "data.classes"),
+    *("model.objective", "model.scale_pos_weight", "model.flat_in"),
+]
+"""Settings that were chosen for one target or task, and would spoil or refuse another."""
 
 
-def load_plan(file: Path, overrides: Mapping[str, Any], defaults_of: Defaults) -> Plan:
-    given = with_overrides(read_mapping(file), overrides, file)
-    if (other := given.get("start_from")) is None:
-        return Plan(given, file)
-    if str(other) == str(given.get("name", file.stem)):
-        raise InputError(f"{file}: start_from: a study cannot start from itself.")
-    found = defaults_of(str(other))
-    if found is None:
-        raise InputError(
-            f"{file}: start_from: no finished study is named {other}. Run it first, or put its "
-            "file before this one in the same command."
-        )
-    settings, their_file = found
-    defaults = {key: value for key, value in settings.items() if key not in ("name", "search")}
-    paths = {
-        f"data.{key}": rebase(value, their_file.parent, file.parent)
-        for key, value in (defaults.get("data") or {}).items()
-        if key in PATH_KEYS
-    }
-    return Plan(with_defaults(given, with_values(defaults, paths)), file)
+@dataclass(frozen=True)
+class StudyInput:
+    """A study from Python."""
+
+    file: Path
+    given: Settings | None = None
+    """In place of the file's content. Its paths still follow `file.parent`."""
 
 
-def load_plans(files: list[Path], overrides: Mapping[str, Any], stored: Stored) -> list[Plan]:
+def load_plan(
+    study: Path | StudyInput, overrides: Mapping[str, Any], defaults_of: Defaults
+) -> Plan:
+    study = study if isinstance(study, StudyInput) else StudyInput(study)
+    file = study.file
+    written = read_mapping(file) if study.given is None else study.given
+    return _with_start(with_overrides(written, overrides, file), file, defaults_of)
+
+
+def reload_plan(plan: Plan, stored: Stored) -> Plan:
+    """Just before it runs, since the study that it starts from may have only now found its best."""
+    return _with_start(plan.own, plan.file, stored.best_settings) if plan.study.start_from else plan
+
+
+def load_plans(
+    studies: Sequence[Path | StudyInput], overrides: Mapping[str, Any], stored: Stored
+) -> list[Plan]:
     """For checking beforehand: a study that has yet to run stands in for its own best trial."""
     plans: dict[str, Plan] = {}
 
@@ -52,9 +65,71 @@ def load_plans(files: list[Path], overrides: Mapping[str, Any], stored: Stored) 
             return plans[name].settings(plans[name].champion.values), plans[name].file
         return stored.best_settings(name)
 
-    for file in files:
-        plan = load_plan(file, overrides, defaults_of)
-        if (name := plan.study.name) in plans:
-            raise InputError(f"{file}: is named {name}, and so is {plans[name].file}.")
+    for study in studies:
+        plan = load_plan(study, overrides, defaults_of)
+        name = plan.study.name
+        if other := plans[name].file if name in plans else _other_owner(plan, stored):
+            raise InputError(
+                f"{plan.file}: is named {name}, and so is {other}, whose champion it would "
+                "replace. Give it a name of its own, with `name:` or --set name=NAME."
+            )
         plans[name] = plan
     return list(plans.values())
+
+
+def _other_owner(plan: Plan, stored: Stored) -> Path | None:
+    """The file that last ran under the plan's name, unless this is that file, perhaps moved."""
+    round_ = stored.rounds().get(plan.study.name)
+    if round_ is None:
+        return None
+    places = [stored.workspace.folder / round_.file, *filter(None, [round_.absolute_file])]
+    files = [Path(place).resolve() for place in places]
+    if plan.file.resolve() in files:
+        return None
+    for file in files:
+        if _name_in(file) == round_.study:
+            return file
+    is_other_task = round_.task != plan.study.task
+    return files[0] if is_other_task and files[0].name != FROM_PYTHON.name else None
+
+
+def _name_in(file: Path) -> str | None:
+    try:
+        return str(read_mapping(file).get("name", file.stem))
+    except InputError:  # gone, or no study any more
+        return None
+
+
+def _with_start(own: Settings, file: Path, defaults_of: Defaults) -> Plan:
+    if (other := own.get("start_from")) is None:
+        return Plan(own, file)
+    if str(other) == str(own.get("name", file.stem)):
+        raise InputError(f"{file}: start_from: a study cannot start from itself.")
+    found = defaults_of(str(other))
+    if found is None:
+        raise InputError(
+            f"{file}: start_from: no finished study is named {other}. Run it first, or put its "
+            "file before this one in the same command."
+        )
+    settings, their_file = found
+    defaults = without_paths(settings, _not_inherited(own, settings))
+    paths = {
+        f"data.{key}": rebase(value, their_file.parent, file.parent)
+        for key, value in (defaults.get("data") or {}).items()
+        if key in PATH_KEYS
+    }
+    return Plan(with_defaults(own, with_values(defaults, paths)), file, own=own)
+
+
+def _not_inherited(own: Settings, theirs: Settings) -> list[str]:
+    def value(settings: Settings, section: str, key: str) -> Any:
+        return settings[section].get(key) if isinstance(settings.get(section), dict) else None
+
+    paths = ["name", "search"]
+    if value(own, "search", "method") == "greedy":
+        paths.append("model.top_features")
+    if value(own, "data", "target") not in (None, value(theirs, "data", "target")):
+        paths += OF_A_TARGET
+    if own.get("task") not in (None, theirs.get("task", "regression")):
+        paths += OF_A_TASK
+    return paths
