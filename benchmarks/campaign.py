@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import uproot
+from junoopt.juno.features.names import FEATURE_NAMES
 
 from benchmarks import tune_peer
 from benchmarks.harness import report
@@ -19,10 +20,9 @@ from benchmarks.running import run_from_nothing, timed
 from benchmarks.selection_peer import select
 from benchmarks.trials import tpe
 from junoopt.juno.constants import REPORTED_ENERGIES
-from junoopt.juno.features.names import FEATURE_NAMES
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hit_outputs import FILE_SAMPLE, write_simulation
-from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.samples import EventSample
 from junoopt.machine import usable_cores
 from tests.juno import plain_features
 

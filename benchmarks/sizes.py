@@ -14,8 +14,8 @@ from benchmarks.harness import peak_megabytes
 from benchmarks.running import write_study
 from junoopt.io.writers import write_table
 from junoopt.juno.geometry import builtin_geometry
+from junoopt.juno.samples import EventSample
 from junoopt.juno.simulation.events import simulate
-from junoopt.juno.simulation.samples import EventSample
 from junoopt.runtime.expressions import Jagged
 
 FIXED_ROUNDS = {"n_estimators": 50, "early_stopping_rounds": None}

@@ -42,7 +42,7 @@ def ui(
     stored = Stored(workspace)
     uri = database.tracking_uri(stored.workspace)
     is_served = database.is_server(uri)
-    if database.is_own(stored.workspace) and not stored.workspace.tracking_database.exists():
+    if database.has_no_study(stored.workspace):
         raise InputError(f"No study has run in {stored.workspace.folder}. Try --workspace.")
     if not is_served:
         check_port(port)
@@ -61,7 +61,6 @@ def cache(
     """List or clear the feature cache. Runs and models do not depend on it."""
     from junoopt.cli.terminal import print_table
     from junoopt.data.cache import Cache
-    from junoopt.errors import StudyError
     from junoopt.workspace import Workspace
 
     place = Workspace(workspace)
@@ -69,8 +68,7 @@ def cache(
     entries = store.entries()
     total = f"{len(entries)} tables, {sum(entry.bytes for entry in entries) / 1e6:,.0f} MB"
     if clear:
-        if running := place.running_studies():
-            raise StudyError(f"The cache is in use by {', '.join(running)}. Clear it afterwards.")
+        place.refuse_while_running("The cache would be cleared")
         store.clear()
         print(f"Cleared {total}.")
         return

@@ -81,11 +81,17 @@ class Executors(ExitStack):
         """An ordered map, for a function that releases the GIL."""
         calls = iter(calls)
         first = list(islice(calls, FEW_CALLS + 1))
-        if is_many := len(first) > FEW_CALLS:
+        if len(first) > FEW_CALLS:
             self.start_ray()
-        executor = self.current(wait=is_many)
-        on_ray = isinstance(executor, RayExecutor) and executor.map
-        return (on_ray or in_threads(self.local_cores))(function, chain(first, calls))
+        calls = chain(first, calls)
+
+        def until_ray_is_ready() -> Iterator[tuple[Any, ...]]:
+            while self.current(wait=False) is self.in_process and (call := next(calls, None)):
+                yield call
+
+        yield from in_threads(self.local_cores)(function, until_ray_is_ready())
+        if self._ray:
+            yield from self._ray.map(function, calls)
 
     def _do_without_ray(self, cause: str) -> None:
         say(f"Ray cannot start, so the trials run one at a time. {cause}")

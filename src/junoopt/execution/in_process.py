@@ -1,15 +1,11 @@
 """Functions run one after another in the calling process, each when its result is asked for."""
 
-import sys
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
-
-from threadpoolctl import ThreadpoolController
 
 from junoopt import machine
 from junoopt.execution.executor import Executor, Resources, Submission
-from junoopt.execution.worker import Worker, resolved
+from junoopt.execution.worker import Worker
 
 STORAGE_SHARE = 0.3
 
@@ -44,7 +40,11 @@ class InProcessExecutor(Executor):
         first = next(iter(submissions))
         if not first.has_ended:
             try:
-                first.value = self._run(first)
+                dataset = (
+                    None if first.dataset is None else (id(first.dataset), lambda: first.dataset)
+                )
+                threads = first.resources.cores
+                first.value = self._worker.run(first.function, first.arguments, threads, dataset)
             except Exception as error:
                 first.error = error
             first.has_ended = True
@@ -52,17 +52,3 @@ class InProcessExecutor(Executor):
 
     def _start(self, submission: Submission) -> None:
         pass
-
-    def _run(self, submission: Submission) -> Any:
-        function, dataset = resolved(submission.function), submission.dataset
-        threads = submission.resources.cores
-        first = () if dataset is None else self._worker.hold(id(dataset), lambda: dataset, threads)
-        # One BLAS thread, as in a Ray worker, so that sums come out the same in both.
-        with _thread_pools(len(sys.modules)).limit(limits={"blas": 1, "openmp": threads}):
-            return function(*first, *submission.arguments)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(imported_modules: int) -> ThreadpoolController:
-    """Looking for them takes as long as a small trial, and only an import can bring new ones."""
-    return ThreadpoolController()

@@ -2,14 +2,16 @@
 
 import os
 import pickle
+import sys
 import traceback
 from collections.abc import Callable, Hashable
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
 
 import cloudpickle
+from threadpoolctl import ThreadpoolController
 
 import junoopt
 from junoopt.errors import StudyError
@@ -24,20 +26,33 @@ class Worker:
     def __init__(self) -> None:
         self._held: dict[Hashable, tuple[Any, dict[Any, Any]]] = {}
 
-    def hold(self, key: Hashable, fetch: Callable[[], Any], threads: int) -> tuple[Any, ...]:
-        """The first arguments of a function that takes a dataset."""
-        if key not in self._held:
-            self._held.clear()
-            self._held[key] = fetch(), {}
-        dataset, cache = self._held[key]
-        return dataset, threads, cache
+    def run(
+        self,
+        function: Callable[..., Any] | str,
+        arguments: tuple[Any, ...],
+        threads: int,
+        dataset: tuple[Hashable, Callable[[], Any]] | None,
+    ) -> Any:
+        """`dataset` is what tells it from the last one, and what fetches it."""
+        resolved = resolve_name(function) if isinstance(function, str) else function
+        if dataset:
+            key, fetch = dataset
+            if key not in self._held:
+                self._held.clear()
+                self._held[key] = fetch(), {}
+            arguments = self._held[key][0], threads, self._held[key][1], *arguments
+        # One BLAS thread, so that no sum depends on the number of cores.
+        with _thread_pools(len(sys.modules)).limit(limits={"blas": 1, "openmp": threads}):
+            return resolved(*arguments)
 
     def forget(self, key: Hashable) -> None:
         self._held.pop(key, None)
 
 
-def resolved(function: Callable[..., Any] | str) -> Callable[..., Any]:
-    return resolve_name(function) if isinstance(function, str) else function
+@lru_cache(maxsize=1)
+def _thread_pools(imported_modules: int) -> ThreadpoolController:
+    """Looking for them takes as long as a small trial, and only an import can bring new ones."""
+    return ThreadpoolController()
 
 
 def run_on_ray(driver_version: str, call: bytes, references: list[Any], threads: int) -> bytes:
@@ -52,12 +67,8 @@ def run_on_ray(driver_version: str, call: bytes, references: list[Any], threads:
         if driver_version != junoopt.__version__:
             raise other_version("a Ray worker", junoopt.__version__, driver_version)
         function, arguments = pickle.loads(call)
-        for reference in references:
-            arguments = (
-                *worker.hold(reference.hex(), partial(ray.get, reference), threads),
-                *arguments,
-            )
-        return cloudpickle.dumps((resolved(function)(*arguments), None))
+        dataset = (references[0].hex(), partial(ray.get, references[0])) if references else None
+        return cloudpickle.dumps((worker.run(function, arguments, threads, dataset), None))
     except ray.exceptions.RayError:
         raise
     except Exception as error:

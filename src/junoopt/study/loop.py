@@ -13,11 +13,10 @@ from junoopt.execution.signals import Interrupts
 from junoopt.progress import progress_bar, say
 from junoopt.records import Outcome, Round, TrialRecord
 from junoopt.search.base import Proposal, Screening, Searcher
-from junoopt.search.sampled import GridSearch, SampledSearch
+from junoopt.search.methods import searcher_for
 from junoopt.spec import Study
-from junoopt.spec.plan import Plan, label
+from junoopt.spec.plan import Plan
 from junoopt.study.datasets import DatasetStore, SharedDataset
-from junoopt.study.summary import greedy_search, of_condition
 
 VALUES_FOR_A_THREAD = 30_000_000
 """Past this size a trial gains as much from a second thread as a second trial would, in half the
@@ -50,7 +49,7 @@ class Loop:
         self._interrupts, self._record = interrupts, record
         done = [trial for trial in earlier if trial.state != "lost"]
         self._searches = [
-            ConditionSearch(condition["values"], _searcher(plan, round_, condition, done))
+            ConditionSearch(condition.values, searcher_for(plan, round_, condition, done))
             for condition in round_.conditions
         ]
         used = {trial.number for trial in done}
@@ -100,15 +99,9 @@ class Loop:
             call = ("run_screen", study, work.selected, work.candidates, work.keep)
             side_by_side = len(self._running) + 1
         else:
-            params = search.values | work.params
-            name = (
-                " ".join(filter(None, [label(search.values), work.name])) or self._plan.study.name
-            )
-            sent = TrialRecord(
-                next(self._numbers), work.key, name, search.values, params, work.features
-            )
+            sent = work.as_trial(next(self._numbers), search.values, self._plan.study.name)
             try:
-                study = self._plan.trial(params, "search")
+                study = self._plan.trial(sent.params, "search")
             except InputError as error:  # each value is good, but not this combination
                 self._end(search, _failed(sent, error))
                 return
@@ -133,7 +126,7 @@ class Loop:
             self._end(search, _failed(sent, ended.error) if ended.error else ended.value)
         elif ended.error:
             say(f"Screening failed, so every candidate is tried: {_cause(ended.error)}")
-            search.searcher.tell_screened(sent.selected, sent.candidates)
+            search.searcher.tell_screened(sent.selected, None)
         else:
             search.searcher.tell_screened(sent.selected, ended.value)
 
@@ -146,15 +139,6 @@ class Loop:
         self._record(outcome)
 
 
-def _searcher(
-    plan: Plan, round_: Round, condition: dict[str, Any], done: list[TrialRecord]
-) -> Searcher:
-    own = of_condition(done, condition["values"])
-    if plan.search.method == "greedy":
-        return greedy_search(round_, condition, own)
-    return (SampledSearch if plan.search.is_sampled else GridSearch)(plan, own)
-
-
 def trial_resources(study: Study, dataset: SharedDataset, side_by_side: int) -> Resources:
     """No more than one node has, or the trial would wait for ever."""
     executor = dataset.executor
@@ -162,17 +146,17 @@ def trial_resources(study: Study, dataset: SharedDataset, side_by_side: int) -> 
     share = executor.cores() // min(side_by_side, executor.slots(may_queue=False))
     threads = max(share, dataset.training_values // VALUES_FOR_A_THREAD, 1)
     memory = WORKER_BYTES + int(DATASET_COPIES * dataset.bytes)
-    return Resources(min(threads, node.cores), min(memory, node.memory), int(_needs_gpu(study)))
+    return Resources(
+        min(threads, node.cores),
+        min(memory, node.memory),
+        int(getattr(study.model, "needs_gpu", False)),
+    )
 
 
 def suitable_nodes(study: Study, executor: Executor) -> list[Resources]:
-    if not (nodes := executor.nodes(with_gpu=_needs_gpu(study))):
+    if not (nodes := executor.nodes(with_gpu=getattr(study.model, "needs_gpu", False))):
         raise InputError(f"{study.file}: model.device: cuda needs a GPU, and there is none.")
     return nodes
-
-
-def _needs_gpu(study: Study) -> bool:
-    return getattr(study.model, "device", "cpu") == "cuda"
 
 
 def _cause(error: Exception) -> str:

@@ -23,12 +23,17 @@ class Recorder(ThreadPoolExecutor):
         self._pending: deque[Future[None]] = deque()
 
     def connect(self) -> "Tracker":
-        """In the caller's thread: importing MLflow in another can deadlock with Ray's imports."""
+        """In the caller's thread: two threads that import at once can deadlock."""
         if self._tracker is None:
             from junoopt.tracking.runs import Tracker
 
             self._tracker = Tracker(self._workspace)
         return self._tracker
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        super().shutdown(wait, cancel_futures=cancel_futures)
+        if self._tracker is not None:
+            self._tracker.close()
 
     def record(self, trial_storage: TrialStorage, round_: Round, outcome: Outcome) -> None:
         tracker, trial = self.connect(), outcome.trial

@@ -13,6 +13,7 @@ from junoopt.execution.executors import Executors
 from junoopt.execution.signals import Interrupts
 from junoopt.progress import progress_bar, say
 from junoopt.records import Round
+from junoopt.results import RoundResult
 from junoopt.spec import TableData
 from junoopt.spec.plan import Plan
 from junoopt.study import rounds
@@ -35,8 +36,8 @@ def run_studies(
     workers: int | None,
     ray_address: str | None,
     fresh: bool,
-) -> Iterator[dict[str, Any]]:
-    """Check every file, then run each and yield its summary."""
+) -> Iterator[RoundResult]:
+    """Check every file, then run each and yield its result."""
     if workers is not None and workers < 1:
         raise InputError(f"--workers {workers}: should be 1 or more.")
     stored = Stored(workspace)
@@ -72,49 +73,53 @@ class Session(ExitStack):
         if not rounds.is_unchanged(round_, plan, rounds.input_digests(plan, self._cache)):
             return None
         if database.is_own(self._workspace):
-            is_active = database.is_run_active(self._workspace, round_)
-            aliases = database.aliases(self._workspace, round_.study)
-        else:
-            from junoopt.tracking import registry
+            return round_ if database.has_models(self._workspace, round_) else None
+        return round_ if self._recorder.connect().has_models(round_) else None
 
-            is_active = self._recorder.connect().is_active(round_)
-            aliases = registry.aliases(self._recorder.connect().client, round_.study)
-        return round_ if is_active and round_.versions.keys() <= aliases.keys() else None
-
-    def run(self, plan: Plan) -> dict[str, Any]:
+    def run(self, plan: Plan) -> RoundResult:
         name = plan.study.name
         if round_ := self.finished_round(plan):
             say(f"{name}: finished already, and nothing has changed. --fresh starts a new round.")
-            return self._stored.summary(round_)
+            return self._stored.result(round_)
         features = self.inspector.check(plan)
-        if not database.is_own(self._workspace):
-            self._recorder.connect()  # name a dead server before any long work
-        if not self._executors.has_cluster:
-            suitable_nodes(plan.study, self._executors.in_process)
-        self._workspace.create()
+        self._prepare_workspace(plan)
         with self._workspace.holding(name):
             inputs = rounds.input_digests(plan, self._cache)
             previous = self._stored.rounds().get(name)
-            goes_on = not self._fresh and previous and rounds.can_go_on(previous, plan, inputs)
+            goes_on = previous is not None and self._can_go_on(previous, plan, inputs)
             self._prepare_data(plan)
             fields = rounds.describe(plan, inputs, features, self._workspace)
-            return self._run_round(plan, previous, bool(goes_on), fields)
+            return self._run_round(plan, previous, goes_on, fields)
 
-    def _prepare_data(self, plan: Plan) -> None:
-        variants = plan.table_variants()
+    def _prepare_workspace(self, plan: Plan) -> None:
+        """What can be refused is, before anything is written."""
+        if not self._executors.has_cluster:
+            suitable_nodes(plan.study, self._executors.in_process)
         is_one_trial = plan.trials_for_each_condition == 1 and len(plan.conditions) == 1
         if self._executors.has_cluster or not is_one_trial:
             self._executors.start_ray()
-        if isinstance(variants[0].data, TableData):
-            self._datasets.load(variants[0])  # a fault anywhere in the file comes before any run
+        if isinstance((first := plan.table_variants()[0]).data, TableData):
+            self._datasets.load(first)
         self._recorder.connect()  # while Ray starts
+        self._workspace.create()
+        self._workspace.upgrade(lambda: self._stored.trial_storage.migrate())
+
+    def _can_go_on(self, previous: Round, plan: Plan, inputs: dict[str, str]) -> bool:
+        if self._fresh or not rounds.can_go_on(previous, plan, inputs):
+            return False
+        tracker, trials = self._recorder.connect(), self._stored.trial_storage.trials(previous)
+        run_ids = [trial.run_id for trial in trials if trial.state == "complete"]
+        return not tracker.is_active(previous) or tracker.has_files(previous, run_ids)
+
+    def _prepare_data(self, plan: Plan) -> None:
+        variants = plan.table_variants()
         with progress_bar(f"{plan.study.name}: events") as update:
             sources.prepare(variants, self._cache, self._executors.map, update)
         self._datasets.load(variants[0])
 
     def _run_round(
         self, plan: Plan, previous: Round | None, goes_on: bool, fields: dict[str, Any]
-    ) -> dict[str, Any]:
+    ) -> RoundResult:
         from junoopt.study.registration import finish  # with MLflow, which is loaded by now
 
         tracker, trial_storage = self._recorder.connect(), self._stored.trial_storage
@@ -126,13 +131,13 @@ class Session(ExitStack):
             earlier = trial_storage.trials(round_)
             Loop(plan, round_, earlier, executors, self._datasets, interrupts, record).run()
             self._recorder.flush()
-            summary = finish(tracker, self._stored, executors.current(wait=False), round_)
+            result = finish(tracker, self._stored, executors.current(wait=False), round_)
         except BaseException:
             if round_:
                 self._close_runs(round_)
             raise
         trial_storage.save(round_)  # only now is the round finished, its run's status included
-        return summary
+        return result
 
     def _close_runs(self, round_: Round) -> None:
         """After an error, which stays the one to report."""

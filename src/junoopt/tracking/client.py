@@ -2,49 +2,59 @@
 
 import logging
 import os
-import threading
+import re
 import time
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TypeVar
 
+import requests
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
-from requests import HTTPError, RequestException
-from sqlalchemy import Engine, event
+from sqlalchemy import Connection, Engine, event
 
-from junoopt.errors import StudyError, without_password
-from junoopt.io.atomic import atomic_write
+from junoopt.errors import InputError, StudyError, without_password
 from junoopt.progress import say
-from junoopt.tracking import database
-from junoopt.workspace import Workspace
+from junoopt.tracking import database, schema
+from junoopt.workspace import Workspace, is_sql
 
 OUTAGE_SECONDS = 300
 RETRY_SECONDS = 2
 T = TypeVar("T")
 
-# MLflow's own retries make one call to a dead server last four minutes, in silence.
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
-os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-logging.getLogger("mlflow.store").setLevel(logging.CRITICAL)  # its errors reach us as exceptions
-logging.getLogger("urllib3").setLevel(logging.ERROR)
+_DEFAULTS = {
+    # MLflow's own retries make one call to a dead server last four minutes, in silence.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+_QUIET_LOGGERS = ("mlflow.store", "urllib3", "alembic")  # their errors reach us as exceptions
 
 
-def connect(workspace: Workspace) -> MlflowClient:
-    uri = database.tracking_uri(workspace)
-    try:
-        if database.is_own(workspace):
-            _create_database(workspace)
-            database.follow_move(workspace)
-        elif database.is_server(uri):
-            _check_answers(uri)
-        client = MlflowClient(uri, uri)
-        client.search_experiments(max_results=1)
-    except Exception as error:  # SQLAlchemy's, Alembic's, MLflow's own, those of requests
-        raise fault(uri, error) from None
-    return client
+@contextmanager
+def connect(workspace: Workspace) -> Iterator[MlflowClient]:
+    with _quiet_and_impatient(), _closing_connections(workspace):
+        uri = database.tracking_uri(workspace)
+        try:
+            if database.is_own(workspace):
+                schema.prepare_own(workspace)
+                if workspace.is_writable and not database.follow_move(
+                    workspace, schema.LOCK_SECONDS
+                ):
+                    raise StudyError(f"{workspace.tracking_database}: cannot be written.")
+            elif database.is_server(uri):
+                _check_answers(uri)
+            elif is_sql(uri):
+                schema.refuse_other_schema(uri)
+            uri = database.tracking_uri(workspace)  # our database may just have been put aside
+            client = MlflowClient(uri, uri)
+            client.search_experiments(max_results=1)
+        except InputError:
+            raise
+        except Exception as error:  # SQLAlchemy's, Alembic's, MLflow's own, those of requests
+            raise fault(uri, error) from None
+        yield client
 
 
 def fault(uri: str, error: BaseException) -> StudyError:
@@ -55,65 +65,70 @@ def fault(uri: str, error: BaseException) -> StudyError:
 
 
 def retry(uri: str, work: Callable[[], T]) -> T:
-    """Repeat the work while the server is away. It must be safe to repeat."""
+    """Repeat the work while the server is away or the file locked. It must be safe to repeat."""
     deadline = None
     while True:
         try:
             return work()
-        except (MlflowException, RequestException, OSError) as error:
-            if not (database.is_server(uri) and _is_outage(error)) or time.time() > (
-                deadline or 1e18
-            ):
+        except (MlflowException, OSError) as error:
+            if not _is_outage(uri, error) or (deadline and time.monotonic() > deadline):
                 raise fault(uri, error) from None
             if deadline is None:
-                deadline = time.time() + OUTAGE_SECONDS
+                deadline = time.monotonic() + OUTAGE_SECONDS
                 where = without_password(uri)
                 say(f"MLflow at {where} does not answer. Trying for {OUTAGE_SECONDS} s more.")
             time.sleep(RETRY_SECONDS)
 
 
-def _is_outage(error: Exception) -> bool:
+def _is_outage(uri: str, error: Exception) -> bool:
+    if not database.is_server(uri):
+        return "database is locked" in str(error)
     if isinstance(error, MlflowException):
-        return error.get_http_status_code() >= 500
-    if isinstance(error, HTTPError) and error.response is not None:
-        return error.response.status_code >= 500
-    return isinstance(error, RequestException)
+        # A proxy's refusal is no JSON, so MLflow calls it an internal error and quotes its status.
+        quoted = re.search(r"failed with error code (\d+)", error.message)
+        status = int(quoted[1]) if quoted else error.get_http_status_code()
+    elif isinstance(error, requests.HTTPError) and error.response is not None:
+        status = error.response.status_code
+    else:
+        return isinstance(error, requests.RequestException)
+    return status >= 500 or status in (408, 429)
 
 
 def _check_answers(uri: str) -> None:
     """A server that accepts connections and then hangs is named as quickly as an absent one."""
-    from mlflow.utils.credentials import get_default_host_creds
-    from mlflow.utils.rest_utils import http_request
-
     try:
-        http_request(get_default_host_creds(uri), "/health", "GET", max_retries=0, timeout=5)
-    except MlflowException:
+        with suppress(requests.exceptions.SSLError):  # MLflow has its own certificate settings
+            requests.get(f"{uri.rstrip('/')}/health", timeout=5, allow_redirects=False)
+    except requests.RequestException:
         raise StudyError(f"MLflow at {without_password(uri)} does not answer.") from None
 
 
-def _create_database(workspace: Workspace) -> None:
-    """Aside, so that neither a kill nor a second study ever meets half a schema."""
-    if workspace.tracking_database.exists():
-        return
-    workspace.create()
-    with workspace.lock("tracking-database"):
-        if not workspace.tracking_database.exists():
-            with atomic_write(workspace.tracking_database) as draft:
-                _write_schema(draft)
+@contextmanager
+def _quiet_and_impatient() -> Iterator[None]:
+    """Only for so long: a Python caller's own use of MLflow keeps its settings."""
+    with ExitStack() as stack:
+        for name in _DEFAULTS.keys() - os.environ.keys():
+            os.environ[name] = _DEFAULTS[name]
+            stack.callback(os.environ.pop, name, None)
+        for logger in map(logging.getLogger, _QUIET_LOGGERS):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        yield
 
 
-def _write_schema(file: Path) -> None:
-    """With one wait for the disk, where MLflow's hundreds of migration steps would each wait."""
-    thread = threading.current_thread()
+@contextmanager
+def _closing_connections(workspace: Workspace) -> Iterator[None]:
+    """MLflow keeps its connections for good, and would write to a file that was since replaced."""
+    engines = set()
 
-    def never_sync(connection: Any, _: object) -> None:
-        if threading.current_thread() is thread:  # another's would be to the caller's own database
-            connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+    def note(connection: Connection) -> None:
+        if (connection.engine.url.database or "").startswith(str(workspace.folder)):
+            engines.add(connection.engine)
 
-    event.listen(Engine, "connect", never_sync)
+    event.listen(Engine, "engine_connect", note)
     try:
-        MlflowClient(f"sqlite:///{file}")
+        yield
     finally:
-        event.remove(Engine, "connect", never_sync)
-    with file.open("r+b") as written:
-        os.fsync(written)
+        event.remove(Engine, "engine_connect", note)
+        for engine in engines:
+            engine.dispose()

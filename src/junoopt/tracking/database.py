@@ -1,16 +1,22 @@
-"""The workspace's own mlflow.db, through SQLite alone, since importing MLflow takes a second."""
+"""Which MLflow a workspace uses, and quick looks into its own mlflow.db.
+
+Importing MLflow takes longer than most commands, so these read with SQLite alone. They find nothing
+where the tables are not as they expect, and their callers then ask MLflow.
+"""
 
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from junoopt.errors import StudyError
 from junoopt.records import Round
-from junoopt.workspace import STATE_FOLDER, Workspace
+from junoopt.workspace import STATE_FOLDER, Workspace, sqlite_url
 
+ARTIFACTS = f"/{STATE_FOLDER}/artifacts/"
+"""In the address of all that a workspace stores, wherever it was at the time."""
+PATIENCE_SECONDS = 0.3
 _ADDRESS_COLUMNS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -23,30 +29,44 @@ def tracking_uri(workspace: Workspace) -> str:
 
 
 def own_uri(workspace: Workspace) -> str:
-    return f"sqlite:///{workspace.tracking_database}"
+    return sqlite_url(workspace.tracking_database)
 
 
 def is_own(workspace: Workspace) -> bool:
     return tracking_uri(workspace) == own_uri(workspace)
 
 
+def has_no_study(workspace: Workspace) -> bool:
+    """Whether MLflow need not, and must not, be asked: the database is absent or another's."""
+    file = workspace.tracking_database
+    return is_own(workspace) and not (file.exists() and (workspace.exists or _places(workspace)))
+
+
 def is_server(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))
 
 
-def on_this_disk(uri: str | None) -> Path | None:
-    return Path(url2pathname(urlparse(uri).path)) if uri and uri.startswith("file:") else None
+def on_this_disk(uri: str | None, workspace: Workspace) -> Path | None:
+    """Where an artifact lies now, even if the workspace has moved and could not be told so."""
+    if not uri or not uri.startswith("file:"):
+        return None
+    path = url2pathname(urlparse(uri).path)
+    if is_own(workspace) and ARTIFACTS in path:
+        return workspace.artifacts / path.rpartition(ARTIFACTS)[2]
+    return Path(path)
 
 
-def follow_move(workspace: Workspace) -> None:
-    """MLflow stores absolute paths; point them here if the workspace was moved or copied."""
-    here, marker = f"{workspace.artifacts.as_uri()}/", f"/{STATE_FOLDER}/artifacts/"
-    stored = _ask(workspace, "SELECT artifact_location FROM experiments")
-    places = {uri.rpartition(marker)[0] + marker for (uri,) in stored if marker in (uri or "")}
-    if not places - {here}:
-        return
-    with closing(sqlite3.connect(workspace.tracking_database, timeout=60)) as database, database:
-        for old in places - {here}:
+def follow_move(workspace: Workspace, seconds: float = PATIENCE_SECONDS) -> bool:
+    """Point MLflow's absolute paths here after a move or a copy. False if that was not possible.
+
+    This is the one write that passes MLflow's client by, which has no call for it.
+    """
+    here = f"{workspace.artifacts.as_uri()}/"
+    if not (earlier := _places(workspace) - {here}):
+        return True
+    file = workspace.tracking_database
+    with suppress(sqlite3.Error), closing(sqlite3.connect(file, timeout=seconds)) as database:
+        for old in earlier:
             for table, columns in _ADDRESS_COLUMNS.items():
                 for column in columns:
                     database.execute(
@@ -54,36 +74,55 @@ def follow_move(workspace: Workspace) -> None:
                         f"WHERE substr({column}, 1, length(?2)) = ?2",
                         (here, old),
                     )
+        database.commit()
+        return True
+    return False
 
 
-def is_run_active(workspace: Workspace, round_: Round) -> bool:
+def has_models(workspace: Workspace, round_: Round) -> bool:
+    """Whether the round's run is still there, and each of its aliases leads to a model's files."""
     query = "SELECT 1 FROM runs WHERE run_uuid = ? AND lifecycle_stage = 'active'"
-    return bool(_ask(workspace, query, round_.run_id))
+    folders = [model_folder(workspace, round_.study, alias) for alias in round_.versions]
+    folders.append(run_folder(workspace, round_.run_id, "study.json"))
+    return bool(_ask(workspace, query, round_.run_id)) and all(folders)
 
 
-def aliases(workspace: Workspace, name: str) -> dict[str, str]:
-    query = "SELECT alias, version FROM registered_model_aliases WHERE name = ?"
-    return {alias: str(version) for alias, version in _ask(workspace, query, name)}
-
-
-def model_source(workspace: Workspace, name: str, version: str) -> str | None:
+def model_folder(
+    workspace: Workspace, name: str, alias: str, version: str | None = None
+) -> Path | None:
+    """That of the version with this number or, without one, this alias."""
     query = (
-        "SELECT source FROM model_versions "
-        "WHERE name = ? AND version = ? AND current_stage != 'Deleted_Internal'"
+        "SELECT source FROM model_versions WHERE name = ?1 AND current_stage != 'Deleted_Internal' "
+        "AND version = coalesce(?3, "
+        "(SELECT version FROM registered_model_aliases WHERE name = ?1 AND alias = ?2))"
     )
-    return next((source for (source,) in _ask(workspace, query, name, version)), None)
+    return _folder(workspace, "MLmodel", _ask(workspace, query, name, alias, version))
 
 
-def artifact_uri(workspace: Workspace, run_id: str) -> str | None:
+def run_folder(workspace: Workspace, run_id: str, holding: str) -> Path | None:
     query = "SELECT artifact_uri FROM runs WHERE run_uuid = ?"
-    return next((uri for (uri,) in _ask(workspace, query, run_id)), None)
+    return _folder(workspace, holding, _ask(workspace, query, run_id))
 
 
-def _ask(workspace: Workspace, query: str, *values: str) -> list[tuple]:
-    if not workspace.tracking_database.exists():
-        return []
-    try:
-        with closing(sqlite3.connect(workspace.tracking_database, timeout=60)) as database:
+def _folder(workspace: Workspace, holding: str, rows: list[tuple]) -> Path | None:
+    folder = on_this_disk(rows[0][0], workspace) if rows else None
+    return folder if folder and (folder / holding).exists() else None
+
+
+def _places(workspace: Workspace) -> set[str]:
+    stored = _ask(workspace, "SELECT artifact_location FROM experiments")
+    return {
+        uri.rpartition(ARTIFACTS)[0] + ARTIFACTS for (uri,) in stored if ARTIFACTS in (uri or "")
+    }
+
+
+def _ask(workspace: Workspace, query: str, *values: str | None) -> list[tuple]:
+    """A lock that lasts is passed by: what is asked for here was written long before."""
+    for mode in ("mode=ro", "immutable=1") if workspace.tracking_database.exists() else ():
+        address = f"{workspace.tracking_database.as_uri()}?{mode}"
+        with (
+            suppress(sqlite3.Error),
+            closing(sqlite3.connect(address, timeout=PATIENCE_SECONDS, uri=True)) as database,
+        ):
             return database.execute(query, values).fetchall()
-    except sqlite3.Error as error:
-        raise StudyError(f"{workspace.tracking_database}: {error}.") from None
+    return []

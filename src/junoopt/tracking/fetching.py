@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,29 +23,35 @@ def fetch_model(name_or_uri: str, workspace: Path | str | None = None) -> Path:
             f"{name_or_uri}: is no file, study name, models:/NAME@ALIAS or models:/NAME/VERSION."
         )
     name, alias = reference["name"], reference["alias"] or "champion"
+    if database.has_no_study(place):
+        raise InputError(f"{name}: no such file, and no study has run in {place.folder}.")
     if database.is_own(place):
         database.follow_move(place)
-        version = reference["version"] or database.aliases(place, name).get(alias)
-        if folder := database.on_this_disk(version and database.model_source(place, name, version)):
+        if folder := database.model_folder(place, name, alias, reference["version"]):
             return folder
     from junoopt.tracking import registry  # MLflow takes longer to load than most predictions
 
     return registry.fetch(place, name, alias, reference["version"])
 
 
+def fetch_run_model(place: Workspace, run_id: str) -> Path:
+    """The folder of a trial's model, which need not be registered."""
+    if database.is_own(place) and (folder := database.run_folder(place, run_id, "model/MLmodel")):
+        return folder / "model"
+    from junoopt.tracking import registry
+
+    return registry.fetch_of_run(place, run_id)
+
+
 def details_reader(place: Workspace) -> Callable[[str], dict[str, Any]]:
-    """What gives a run's trial.json. It connects to MLflow once, and only if it must."""
-
-    @cache
-    def tracker() -> Any:
-        from junoopt.tracking.runs import Tracker
-
-        return Tracker(place)
+    """What gives a run's trial.json. It connects to MLflow only if it must."""
 
     def read(run_id: str) -> dict[str, Any]:
-        uri = database.artifact_uri(place, run_id) if database.is_own(place) else None
-        if (folder := database.on_this_disk(uri)) and (folder / DETAILS_FILE).exists():
+        if database.is_own(place) and (folder := database.run_folder(place, run_id, DETAILS_FILE)):
             return json.loads((folder / DETAILS_FILE).read_text())
-        return tracker().details(run_id)
+        from junoopt.tracking.runs import Tracker
+
+        with Tracker(place) as tracker:
+            return tracker.details(run_id)
 
     return read

@@ -1,16 +1,18 @@
 """Registering a trial's model under an alias, and finding it again."""
 
+import atexit
 import hashlib
+import shutil
+import tempfile
 from pathlib import Path
 
 from mlflow import MlflowClient
+from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from junoopt.errors import InputError, did_you_mean
-from junoopt.io.atomic import atomic_write
 from junoopt.tracking import database
-from junoopt.tracking.client import connect, fault
+from junoopt.tracking.client import connect, fault, retry
 from junoopt.tracking.entries import as_literal_markdown
 from junoopt.workspace import Workspace
 
@@ -40,9 +42,24 @@ def aliases(client: MlflowClient, name: str) -> dict[str, str]:
 
 def fetch(place: Workspace, name: str, alias: str, number: str | None) -> Path:
     """The folder of the version with this number or, without one, this alias."""
-    if database.is_own(place) and not place.tracking_database.exists():
-        raise InputError(f"{name}: no such file, and no study has run in {place.folder}.")
-    client = connect(place)
+    with connect(place) as client:
+        return _local_copy(_source(client, name, alias, number), place)
+
+
+def fetch_of_run(place: Workspace, run_id: str) -> Path:
+    with connect(place) as client:
+        run = retry(database.tracking_uri(place), lambda: client.get_run(run_id))
+        return _local_copy(f"{run.info.artifact_uri}/model", place)
+
+
+def _local_copy(source: str, place: Workspace) -> Path:
+    folder = database.on_this_disk(source, place) or _download(source, place)
+    if not (folder / "MLmodel").exists():
+        raise InputError(f"{folder}: this model's files are gone. Run its study again.")
+    return folder
+
+
+def _source(client: MlflowClient, name: str, alias: str, number: str | None) -> str:
     if not _exists(client, name):
         hint = did_you_mean(name, [model.name for model in client.search_registered_models()])
         raise InputError(f"{name}: no such file or registered model.{hint}")
@@ -51,10 +68,9 @@ def fetch(place: Workspace, name: str, alias: str, number: str | None) -> Path:
     if version is None:
         raise InputError(f"{name}: has no alias {alias}. It has: {', '.join(known) or 'none'}.")
     try:
-        source = client.get_model_version_download_uri(name, version)
+        return client.get_model_version_download_uri(name, version)
     except MlflowException:
         raise InputError(f"{name}: has no version {version}.") from None
-    return database.on_this_disk(source) or _download(source, place)
 
 
 def _exists(client: MlflowClient, name: str) -> bool:
@@ -69,17 +85,29 @@ def _exists(client: MlflowClient, name: str) -> bool:
 
 def _download(source: str, workspace: Workspace) -> Path:
     """A run's artifacts never change, so one copy serves every later call."""
-    workspace.create()
-    folder = workspace.state / "downloads" / hashlib.sha256(source.encode()).hexdigest()[:32]
-    folder.parent.mkdir(exist_ok=True)
-    uri = database.tracking_uri(workspace)
+    try:
+        workspace.create()
+    except InputError:  # a folder that cannot be written is no reason not to predict
+        return _download_into(_scratch_folder(), source, workspace)
+    (workspace.state / "downloads").mkdir(exist_ok=True)
     with workspace.lock("downloads"):
-        if not folder.exists():
-            with atomic_write(folder) as draft:
-                draft.mkdir()
-                try:
-                    repository = get_artifact_repository(source, tracking_uri=uri)
-                    repository.download_artifacts("", str(draft))
-                except MlflowException as error:
-                    raise fault(uri, error) from None
+        return _download_into(workspace.state / "downloads", source, workspace)
+
+
+def _download_into(parent: Path, source: str, workspace: Workspace) -> Path:
+    folder = parent / hashlib.sha256(source.encode()).hexdigest()[:32]
+    if not folder.exists():
+        uri = database.tracking_uri(workspace)
+        with tempfile.TemporaryDirectory(dir=parent) as draft:
+            try:
+                fetched = download_artifacts(source, dst_path=f"{draft}/model", tracking_uri=uri)
+            except MlflowException as error:
+                raise fault(uri, error) from None
+            Path(fetched).rename(folder)
     return folder
+
+
+def _scratch_folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="junoopt-model-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)

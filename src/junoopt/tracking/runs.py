@@ -4,15 +4,16 @@ import json
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from mlflow.entities import Run, ViewType
+from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
+from junoopt.errors import StudyError
 from junoopt.records import Outcome, Round, TrialRecord
-from junoopt.tracking import database, ui
+from junoopt.tracking import database, registry, ui
 from junoopt.tracking.client import connect, retry
 from junoopt.tracking.entries import (
     DETAILS_FILE,
@@ -24,7 +25,6 @@ from junoopt.tracking.entries import (
     trial_metrics,
 )
 from junoopt.tracking.model_folder import write_model_folder
-from junoopt.tracking.writers import ClientWriter, NewRun, SqliteWriter
 from junoopt.workspace import Workspace, user_name
 
 P = ParamSpec("P")
@@ -40,24 +40,53 @@ def _retried(
     return repeated
 
 
-class Tracker:
+class Tracker(ExitStack):
     """Each method waits out an outage. A repeat leaves at most a run that `tidy` removes."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.client = connect(workspace)
+        super().__init__()
+        self.client = self.enter_context(connect(workspace))
         self.uri = database.tracking_uri(workspace)
         self._workspace = workspace
-        self._writer = (
-            SqliteWriter(workspace.tracking_database)
-            if database.is_own(workspace)
-            else ClientWriter(self.client)
-        )
 
     @_retried
     def is_active(self, round_: Round) -> bool:
         """False once the round's run or experiment is deleted, or in another MLflow."""
         run = self._find(round_.run_id)
         return run is not None and run.info.lifecycle_stage == "active"
+
+    @_retried
+    def has_files(self, round_: Round, run_ids: list[str]) -> bool:
+        """False if these runs' artifacts were on this disk, and some have been deleted."""
+        location = self.client.get_experiment(round_.experiment_id).artifact_location
+        folder = database.on_this_disk(location, self._workspace)
+        return not folder or all(any((folder / run).glob("artifacts/*")) for run in run_ids)
+
+    def has_models(self, round_: Round) -> bool:
+        """As `database.has_models`, for any MLflow."""
+        return (
+            self.is_active(round_)
+            and round_.versions.keys() <= self.aliases(round_.study).keys()
+            and self.has_files(round_, [round_.run_id])
+        )
+
+    @_retried
+    def register(self, name: str, run_id: str, aliases: list[str], about: str) -> str:
+        return registry.register(self.client, name, run_id, aliases, about)
+
+    @_retried
+    def aliases(self, name: str) -> dict[str, str]:
+        """The version that each alias of this model points at."""
+        return registry.aliases(self.client, name)
+
+    @_retried
+    def champion(self, name: str) -> tuple[str, str, dict[str, float]] | None:
+        """Its version, its run, and that run's metrics."""
+        if (version := registry.aliases(self.client, name).get("champion")) is None:
+            return None
+        run_id = self.client.get_model_version(name, version).run_id or ""
+        run = self._find(run_id)
+        return version, run_id, run.data.metrics if run else {}
 
     @_retried
     def experiment(self, name: str) -> str:
@@ -80,11 +109,8 @@ class Tracker:
     def start_round(self, round_: Round) -> str:
         self.client.set_experiment_tag(round_.experiment_id, ui.VIEW_TAG, ui.trials_view(round_))
         name = f"{round_.study} (round {round_.number})"
-        search = round_.identity["search"]
-        varied = (*search["space"], *search["compare"])
-        fixed = flat(round_.identity["settings"]) | {"search.method": search["method"]}
-        params = {key: fixed[key] for key in fixed if key not in varied}
-        return self._create(round_, name, 0, params, Entries([], {"junoopt.role": "study"})).id
+        params = flat(round_.fixed_settings) | {"search.method": round_.method}
+        return self._create(round_, name, 0, params, Entries([], {"junoopt.role": "study"}))
 
     @_retried
     def log_trial(self, round_: Round, outcome: Outcome) -> str:
@@ -101,9 +127,8 @@ class Tracker:
         settings = {key: value for key, value in outcome.settings.items() if key != "search"}
         params = flat(settings) | trial.params | {"features": trial.features}
         entries = Entries(trial_metrics(trial), tags)
-        run = self._create(round_, trial.name, trial.seconds, params, entries)
-        run_id = run.id
-        with self._artifacts(run) as folder:
+        run_id = self._create(round_, trial.name, trial.seconds, params, entries)
+        with self._artifacts(run_id) as folder:
             details = vars(trial) | outcome.details | {"run_id": run_id, "settings": settings}
             Path(folder, DETAILS_FILE).write_text(json.dumps(details))
             Path(folder, "features.txt").write_text("".join(f"{name}\n" for name in trial.features))
@@ -117,24 +142,33 @@ class Tracker:
 
     @_retried
     def set_status(self, run_id: str, status: str) -> None:
-        self._writer.set_status(run_id, status)
+        self.client.set_terminated(run_id, status)
 
     @_retried
     def log(self, by_run: Mapping[str, Entries]) -> None:
-        self._writer.add(by_run)
+        for run_id, entries in by_run.items():
+            metrics = [Metric(*point) for point in entries.metrics]
+            tags = [RunTag(*item) for item in entries.tags.items()]
+            self.client.log_batch(run_id, metrics, tags=tags)
 
     @_retried
     def log_files(self, run_id: str, files: Mapping[str, bytes]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
+        with self._artifacts(run_id) as folder:
             for name, content in files.items():
                 Path(folder, name).parent.mkdir(exist_ok=True)
                 Path(folder, name).write_bytes(content)
-            self.client.log_artifacts(run_id, folder)
 
     @_retried
     def details(self, run_id: str) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
-            file = self.client.download_artifacts(run_id, DETAILS_FILE, folder)
+            try:
+                file = self.client.download_artifacts(run_id, DETAILS_FILE, folder)
+            except (MlflowException, OSError):
+                if database.is_server(self.uri):
+                    raise
+                raise StudyError(
+                    f"The files of run {run_id} are gone. Run the study again."
+                ) from None
             return json.loads(Path(file).read_text())
 
     @_retried
@@ -160,21 +194,20 @@ class Tracker:
 
     def _create(
         self, round_: Round, name: str, seconds_ago: float, params: dict[str, Any], entries: Entries
-    ) -> NewRun:
-        entries.tags.update({"junoopt.round": round_.id, "mlflow.user": user_name()})
-        start, texts = now() - int(seconds_ago * 1000), as_params(params)
-        return self._writer.create(round_.experiment_id, name[:250], start, texts, entries)
+    ) -> str:
+        tags = entries.tags | {"junoopt.round": round_.id, "mlflow.user": user_name()}
+        start = now() - int(seconds_ago * 1000)
+        run_id = self.client.create_run(round_.experiment_id, start, tags, name[:250]).info.run_id
+        metrics = [Metric(*point) for point in entries.metrics]
+        self.client.log_batch(run_id, metrics, [Param(*item) for item in as_params(params).items()])
+        return run_id
 
     @contextmanager
-    def _artifacts(self, run: NewRun) -> Iterator[Path]:
-        """A folder to fill with a new run's files: their very place, if that is on this disk."""
-        if place := database.on_this_disk(run.artifact_uri):
-            place.mkdir(parents=True, exist_ok=True)
-            yield place
-            return
+    def _artifacts(self, run_id: str) -> Iterator[Path]:
+        """A folder to fill with files for the run."""
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder)
-            self.client.log_artifacts(run.id, folder)
+            self.client.log_artifacts(run_id, folder)
 
     def _find(self, run_id: str) -> Run | None:
         try:

@@ -7,7 +7,7 @@ import sys
 from typing import NoReturn
 
 from junoopt.errors import InputError
-from junoopt.records import HEADLINE_SCORES, Round, sign
+from junoopt.records import Round
 from junoopt.tracking import database
 from junoopt.workspace import Workspace
 
@@ -27,17 +27,16 @@ def trials_view(round_: Round) -> str:
 
     The UI's own view folds the trials away under the study's run, and shows no score.
     """
-    search, score = round_.identity["search"], f"metrics.`validation_{round_.objective}`"
+    search, score = round_.search, f"metrics.`validation_{round_.objective}`"
     varied = [*search["compare"], *search["space"]][:MOST_SETTINGS]
-    tests = HEADLINE_SCORES[round_.identity["settings"]["task"]]
-    columns = [score, *(f"metrics.`test_{name}`" for name in tests)]
+    columns = [score, *(f"metrics.`test_{name}`" for name in round_.headline)]
     columns += [f"params.`{path}`" for path in varied]
     columns += ["tags.`junoopt.state`", "tags.`ties_with_best`"]
     return json.dumps(
         {
             "searchFilter": f"tags.`junoopt.round` = '{round_.id}'",
             "orderByKey": score,
-            "orderByAsc": sign(round_.objective) > 0,
+            "orderByAsc": round_.objective_facts.sign > 0,
             "selectedColumns": columns,
         }
     )
@@ -52,8 +51,11 @@ def check_port(port: int) -> None:
 
 def serve(workspace: Workspace, port: int) -> NoReturn:
     """Become the server, so that a signal to this process ends it."""
-    database.follow_move(workspace)
-    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
+    from junoopt.tracking.client import connect
+
+    with connect(workspace):  # or the server would migrate an older database, with no backup
+        pass
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     # Under its default server, uvicorn, MLflow adds an assistant that runs commands for whoever
     # reaches the port, and that looks for Docker's socket at each start.
     command += [
