@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from junoopt.runtime.expressions import REDUCTIONS, Node, lists_of
-from junoopt.runtime.operations import FUNCTIONS
+from junoopt.runtime.expressions import REDUCTIONS, Node, has_bit_operation, lists_of, walk
+from junoopt.runtime.integers import ON_BITS, ON_EXACT
+from junoopt.runtime.operations import COMPARISONS, FUNCTIONS
 
 _SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
 _IN_CMATH = FUNCTIONS.keys() - {"min", "max", "isnan"}
@@ -26,25 +27,54 @@ class CppExpressions:
             return string_literal(operands[0])
         if operation == "score":
             return "score"
-        if operation == "column":
-            access = {"jagged": ".list[i]", "text": ".text"}.get(self.kinds.get(operands[0], ""))
-            variable = self.variables[operands[0]]
-            return variable + access if access else f"double({variable})"
-        if operation == "index":
-            return f"index_({self.variables[operands[0][1]]}, {self.of(operands[1])})"
+        if operation == "iteration":
+            return "double(i)"
+        if operation == "column" and self.kinds.get(operands[0]) == "text":
+            return f"{self.variables[operands[0]]}.text"
+        if operation in ("column", "index"):
+            return f"double({self._stored(node)})"
+        if has_bit_operation(node):
+            return f"{self.exact(node)}.value"
+        if operation in COMPARISONS and any(map(has_bit_operation, operands)):
+            return f"{operation}_(exact::order_({', '.join(map(self.exact, operands))}), 0.0)"
         if operation in REDUCTIONS:
             lengths = ", ".join(f"{name}.list.size()" for name in self._lists(operands[0]))
             element = f"[&](std::size_t i) {{ return {self.of(operands[0])}; }}"
-            return f"{operation}_(shortest({{{lengths}}}), {element})"
+            arguments = [f"shortest({{{lengths}}})", element, *map(self.of, operands[1:])]
+            return f"{operation}_({', '.join(arguments)})"
         parts = list(map(self.of, operands))
         if operation in _SIGNS:
             return f"({parts[0]} {_SIGNS[operation]} {parts[1]})"
         function = f"std::{operation}" if operation in _IN_CMATH else f"{operation}_"
         return f"{function}({', '.join(parts)})"
 
+    def exact(self, node: Node) -> str:
+        """The node as an `Exact` of integers.hpp.jinja, for keys and bit operations."""
+        operation, *operands = node
+        if operation in ON_EXACT:
+            return f"exact::{operation}_({', '.join(map(self.exact, operands))})"
+        if operation == "number" and -(2**63) <= (value := operands[0]) < 2**64 and not value % 1:
+            return f"Exact({int(value) % 2**64}ULL, {str(value < 0).lower()})"
+        is_stored = operation in ("column", "index")
+        return f"Exact({self._stored(node) if is_stored else self.of(node)})"
+
+    def _stored(self, node: Node) -> str:
+        """A column's number or a list's element, in the type that the caller's values have."""
+        if node[0] == "index":
+            return f"index_({self.variables[node[1][1]]}.list, {self.of(node[2])})"
+        variable = self.variables[node[1]]
+        if self.kinds.get(node[1]) == "jagged":
+            return f"{variable}.list[i]"
+        return variable if set(self.kinds.values()) <= {"number"} else f"{variable}.number"
+
     def _lists(self, node: Node) -> list[str]:
         names = lists_of(node, lambda name: self.kinds[name] == "jagged")
         return [self.variables[name] for name in names]
+
+
+def needs_integers(nodes: Iterable[Node]) -> bool:
+    """Whether the header must take its numbers as `Exact`, and not as double."""
+    return any(part[0] in ON_BITS for node in nodes for part in walk(node))
 
 
 def string_literal(text: str) -> str:

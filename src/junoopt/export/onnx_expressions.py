@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from junoopt.errors import InputError
 from junoopt.runtime.expressions import Node
+from junoopt.runtime.integers import ON_BITS
 from junoopt.runtime.operations import LARGEST_EXACT
 
 _SAME = {name: name.title() for name in ("add", "sub", "mul", "div", "pow", "neg", "abs", "sqrt")}
@@ -72,7 +73,26 @@ class Graph:
             return score
         if node[0] == "text":
             raise cannot_hold("text")
+        if node[0] in ON_BITS:
+            raise cannot_hold("bit operations, as its float64 inputs would lose the low bits")
         return self.apply(node[0], *[self.value(each, columns, score) for each in node[1:]])
+
+    def key(self, node: Node, columns: Mapping[str, str]) -> str:
+        """The node in int64, from int64 tensors. It must stay within that type's range."""
+        operation, *operands = node
+        if operation == "column":
+            return columns[operands[0]]
+        if operation == "number" and abs(operands[0]) < 2**63 and not operands[0] % 1:
+            value = np.array([int(operands[0])], np.int64)
+            return self.add("Constant", value=numpy_helper.from_array(value))
+        if operation not in ("add", "sub", "mul", "neg", "rem", "mod"):
+            raise cannot_hold("a key with more than whole numbers, +, -, * and %")
+        tensors = [self.key(operand, columns) for operand in operands]
+        if operation in _SAME:
+            return self.add(_SAME[operation], *tensors)
+        # Mod with fmod=1 passes through doubles in ONNX Runtime. Div rounds towards 0, as C does.
+        multiple = self.add("Mul", self.add("Div", *tensors), tensors[1])
+        return self.add("Sub", tensors[0], multiple)
 
     def apply(self, operation: str, *operands: str) -> str:
         add, apply, a, b = self.add, self.apply, operands[0], operands[-1]
@@ -105,6 +125,11 @@ class Graph:
             case "mod":
                 exact = add("Less", add("Abs", a), self.number(LARGEST_EXACT))
                 return add("Where", exact, add("Mod", a, b, fmod=1), self.nan)
+            case "rem":
+                return apply("mod", apply("trunc", a), apply("trunc", b))
+            case "within":
+                inside = add("And", add("GreaterOrEqual", a, self.zero), add("Less", a, b))
+                return add("Where", inside, apply("trunc", a), self.nan)
             case "hypot":
                 return add("Sqrt", add("Add", add("Mul", a, a), add("Mul", b, b)))
             case "tan":

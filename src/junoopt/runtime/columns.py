@@ -17,6 +17,19 @@ KIND_WORDS = {
 }
 
 
+class ArrayKind(str):
+    """The kind "jagged", of a column with several dimensions in a row, which are read flattened."""
+
+    inner: tuple[int, ...]
+    """The sizes of all dimensions but the first, which may vary."""
+
+    @classmethod
+    def of(cls, inner: Iterable[int]) -> str:
+        kind = cls("jagged")
+        kind.inner = tuple(map(int, inner))
+        return kind if kind.inner else "jagged"
+
+
 class ModelError(ValueError):
     """A model cannot be read, or cannot use the table that it was given."""
 
@@ -110,11 +123,16 @@ def _lists(cells: Any) -> Jagged:
     if type(cells).__module__.startswith("awkward"):
         import awkward as ak
 
+        while cells.ndim > 2:
+            cells = ak.flatten(cells, axis=2)
         counts = ak.to_numpy(ak.fill_none(ak.num(cells), 0))
         return Jagged(_numbers(ak.flatten(cells)), np.append(0, np.cumsum(counts)))
     rows = [() if cell is None else cell for cell in _listed(cells)]
     offsets = np.cumsum([0, *map(len, rows)])
-    return Jagged(_numbers(np.concatenate([np.empty(0), *rows])), offsets)
+    filled = [row for row in rows if len(row)]  # an empty one would turn integers into floats
+    if filled and np.ndim(filled[0][0]):
+        return _lists([np.ravel(list(row)) for row in rows])
+    return Jagged(_numbers(np.concatenate(filled or [np.empty(0)])), offsets)
 
 
 def _listed(cells: Any) -> list[Any]:

@@ -5,12 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .integers import EXACT_COMPARISONS, MISSING, ON_BITS, ON_EXACT, Exact, as_exact, select
 from .operations import ON_FLOATS, ON_STORED_VALUES, as_float
 
 Node = list[Any]
-"""["column", name], ["number", value], ["text", value], ["score"], or [operation, *operands]."""
+"""["column", name], ["number", value], ["text", value], ["score"], or [operation, *operands].
 
-LEAVES = ("column", "number", "text", "score")
+Inside a reduction, ["iteration"] is the element's place. A second operand of "largest" or
+"smallest" is the number to give where there is no element, in place of a missing value.
+"""
+
+LEAVES = ("column", "number", "text", "score", "iteration")
 REDUCTIONS = ("sum", "length", "largest", "smallest")
 
 
@@ -29,6 +34,18 @@ def evaluate(
 ) -> np.ndarray:
     """One float64 for each row; NaN is missing. `score` is the value of ["score"]."""
     return np.array(Formula(node)(columns, rows, score), dtype=np.float64)
+
+
+def evaluate_key(
+    node: Node, columns: Mapping[str, Column], rows: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row an exact int64, and whether it is known: not missing, fractional or rounded.
+
+    Values from 2^63 up come back as negative numbers with the same bits.
+    """
+    with np.errstate(all="ignore"):
+        _, bits, whole = Formula(node, exact=True)._run(_Scope(columns, rows))
+    return np.broadcast_to(bits, rows).astype(np.int64), np.broadcast_to(whole, rows).copy()
 
 
 def evaluate_input(node: Node, columns: Mapping[str, Column], rows: int) -> np.ndarray:
@@ -69,6 +86,12 @@ def lists_of(node: Node, is_jagged: Callable[[str], bool]) -> list[str]:
     return [name for operand in operands for name in lists_of(operand, is_jagged)]
 
 
+def has_bit_operation(node: Node) -> bool:
+    """Whether the node is a bit operation, or arithmetic on one. Such nodes keep all 64 bits."""
+    is_arithmetic = node[0] in ("add", "sub", "mul", "neg", "rem", "mod")
+    return node[0] in ON_BITS or (is_arithmetic and any(map(has_bit_operation, node[1:])))
+
+
 def matching_names(name: str, known: Iterable[str]) -> list[str]:
     """The name itself if it is known, else those that differ from it only in letter case."""
     alike = [other for other in known if other.lower() == name.lower()]
@@ -78,10 +101,10 @@ def matching_names(name: str, known: Iterable[str]) -> list[str]:
 class Formula:
     """A tree as a list of steps, to run on many blocks. What the tree repeats is computed once."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, exact: bool = False) -> None:
         self._slots: dict[tuple[str, tuple[int, ...]], int] = {}
-        self._steps: list[tuple[Callable[..., np.ndarray], tuple[int, ...]]] = []
-        self._result = self._add(node)
+        self._steps: list[tuple[Callable[..., Any], tuple[int, ...]]] = []
+        self._result = self._add_exact(node) if exact else self._add(node)
         self._last_use = {
             slot: step for step, (_, slots) in enumerate(self._steps, 1) for slot in slots
         }
@@ -94,7 +117,7 @@ class Formula:
             values = self._run(_Scope(columns, rows, score))
         return values if values.ndim else np.full(rows, values)
 
-    def _run(self, scope: "_Scope") -> np.ndarray:
+    def _run(self, scope: "_Scope") -> Any:
         values: list[Any] = [scope]
         for step, (function, slots) in enumerate(self._steps, 1):
             values.append(function(*[values[slot] for slot in slots]))
@@ -110,6 +133,8 @@ class Formula:
             return self._step(repr(operands[0]), _literal(operands[0]).view)
         if operation == "score":
             return self._step(operation, lambda scope: scope.score, 0)
+        if operation == "iteration":
+            return self._step(operation, lambda scope: scope.element_place, 0)
         if operation == "column":
             return self._step(repr(node), lambda scope: scope.column(operands[0]), 0)
         if operation == "index":
@@ -118,6 +143,11 @@ class Formula:
         if operation in REDUCTIONS:
             element = Formula(operands[0])._run
             return self._step(repr(node), lambda scope: scope.reduce(node, element), 0)
+        if has_bit_operation(node):
+            return self._step("value", lambda exact: exact.value, self._add_exact(node))
+        if operation in EXACT_COMPARISONS and any(map(has_bit_operation, operands)):
+            sides = map(self._add_exact, operands)
+            return self._step(operation, EXACT_COMPARISONS[operation], *sides)
         slots = list(map(self._add, operands))
         if operation in ON_STORED_VALUES:
             return self._step(operation, ON_STORED_VALUES[operation], *slots)
@@ -127,7 +157,17 @@ class Formula:
         ]
         return self._step(operation, ON_FLOATS[operation], *slots)
 
-    def _step(self, name: str, function: Callable[..., np.ndarray], *slots: int) -> int:
+    def _add_exact(self, node: Node) -> int:
+        """The slot that will hold the node's value as an `Exact`."""
+        operation, *operands = node
+        if operation == "index":
+            name, place = operands[0][1], self._add(operands[1])
+            return self._step(f"exact {node}", lambda scope, at: scope.exact(name, at), 0, place)
+        if operation in ON_EXACT:
+            return self._step(operation, ON_EXACT[operation], *map(self._add_exact, operands))
+        return self._step("exact", as_exact, self._add(node))
+
+    def _step(self, name: str, function: Callable[..., Any], *slots: int) -> int:
         if (name, slots) not in self._slots:
             self._steps.append((function, slots))
             self._slots[name, slots] = len(self._steps)
@@ -150,13 +190,22 @@ class _Scope(NamedTuple):
         return self._spread(np.asarray(column))
 
     def pick(self, name: str, place: np.ndarray) -> np.ndarray:
+        picked, present = self._elements(name, place)
+        return np.where(present, as_float(picked), np.nan)
+
+    def exact(self, name: str, place: np.ndarray) -> Exact:
+        picked, present = self._elements(name, place)
+        return select(present, as_exact(picked), MISSING)
+
+    def _elements(self, name: str, place: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each list's element at that place, as it is stored, and whether there is one."""
         values, offsets = self.columns[name]
         starts, lengths = self._spread(offsets[:-1]), self._spread(np.diff(offsets))
         place = np.broadcast_to(as_float(place), starts.shape)
         present = (place >= 0) & (place < lengths)
-        picked = np.full(starts.shape, np.nan)
+        picked = np.zeros(starts.shape, values.dtype)
         picked[present] = values[starts[present] + place[present].astype(np.int64)]
-        return picked
+        return picked, present
 
     def reduce(self, node: Node, element: Callable[["_Scope"], np.ndarray]) -> np.ndarray:
         # As in ROOT, lists of unequal length are followed as far as the shortest.
@@ -171,6 +220,9 @@ class _Scope(NamedTuple):
         combine = {"sum": np.add, "largest": np.maximum, "smallest": np.minimum}[node[0]]
         reduced = np.full(self.rows, 0.0 if node[0] == "sum" else np.nan)
         reduced[lengths > 0] = combine.reduceat(as_float(element(inner)), starts[lengths > 0])
+        if len(node) > 2:  # MaxIf$ makes the elements that it skips -inf, and MinIf$ inf
+            skipped = -np.inf if node[0] == "largest" else np.inf
+            reduced[(lengths == 0) | (reduced == skipped)] = node[2][1]
         return self._spread(reduced)
 
     def _spread(self, by_row: np.ndarray) -> np.ndarray:

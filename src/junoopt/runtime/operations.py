@@ -26,13 +26,18 @@ def _compare(test: np.ufunc, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))
 
 
-def _remainder(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def remainder(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """C's remainder. It is exact for 64-bit ids, and missing once their last digits are lost."""
     if _both_integer(a, b):
         sizes = [np.where(x < 0, -x.astype(np.uint64), x.astype(np.uint64)) for x in (a, b)]
         return np.where(b == 0, np.nan, np.copysign(as_float(np.fmod(*sizes)), as_float(a)))
     a = as_float(a)
     return np.where(np.abs(a) < LARGEST_EXACT, np.fmod(a, as_float(b)), np.nan)
+
+
+def _integer_remainder(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """ROOT's %, which drops the fractions first."""
+    return remainder(*(np.trunc(x) if x.dtype.kind == "f" else x for x in (a, b)))
 
 
 def _and(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -49,14 +54,19 @@ def _alternative(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.where(missing, b, a) if missing.any() or b.ndim else a
 
 
+COMPARISONS: dict[str, np.ufunc] = {
+    "lt": np.less,
+    "le": np.less_equal,
+    "gt": np.greater,
+    "ge": np.greater_equal,
+    "eq": np.equal,
+    "ne": np.not_equal,
+}
+
 ON_STORED_VALUES: dict[str, Callable[..., np.ndarray]] = {
-    "lt": partial(_compare, np.less),
-    "le": partial(_compare, np.less_equal),
-    "gt": partial(_compare, np.greater),
-    "ge": partial(_compare, np.greater_equal),
-    "eq": partial(_compare, np.equal),
-    "ne": partial(_compare, np.not_equal),
-    "mod": _remainder,
+    **{name: partial(_compare, test) for name, test in COMPARISONS.items()},
+    "mod": remainder,
+    "rem": _integer_remainder,
 }
 """These see text as text and integers as integers."""
 
@@ -104,6 +114,7 @@ ON_FLOATS: dict[str, Callable[..., np.ndarray]] = {
     "not": _not,
     "where": lambda test, a, b: np.where(np.isnan(test), np.nan, np.where(test != 0, a, b)),
     "alt": _alternative,
+    "within": lambda place, size: np.where((place >= 0) & (place < size), np.trunc(place), np.nan),
     "logistic": lambda a: 1 / (1 + np.exp(-a)),
 }
 """These take float64 and give float64."""
