@@ -5,6 +5,7 @@ import pytest
 
 from junoopt.errors import InputError
 from junoopt.expressions.parsing import expand_features, parse
+from junoopt.runtime.columns import ArrayKind
 from junoopt.runtime.expressions import Jagged, columns_of, evaluate, evaluate_input
 
 NAN, INF = math.nan, math.inf
@@ -19,6 +20,7 @@ COLUMNS = {
 }
 KINDS = dict.fromkeys([*COLUMNS, "Eta", "ETA", "true_x"], "number")
 KINDS |= {"class": "text", "Jet": "jagged", "Mu": "jagged", "blob": "unsupported"}
+KINDS["cov"] = ArrayKind.of([3])
 
 
 def value(text, columns=COLUMNS, kinds=KINDS, rows=3):
@@ -31,7 +33,7 @@ def value(text, columns=COLUMNS, kinds=KINDS, rows=3):
         ("1 + 2 * 3 - 4 / 8", 6.5),
         ("8 / 4 / 2 - 3 - 1", -3),
         ("-2^2", -4),
-        ("2^3**2", 512),
+        ("2^(3**2)", 512),
         ("2^-1", 0.5),
         ("-7 % 3", -1),
         ("1 || 0 && 0", 1),
@@ -63,8 +65,8 @@ def value(text, columns=COLUMNS, kinds=KINDS, rows=3):
         ("Length$(Jet) > 0 && Jet[0] > 5", [0, 0, 1]),
         ("Sum$(Jet)", [-2, 0, 7]),
         ("Sum$(abs(Jet) > 2 * n)", [1, 0, 1]),
-        ("Max$(Jet^2)", [25, NAN, 49]),
-        ("Min$(Jet - Max$(Jet))", [-8, NAN, 0]),
+        ("Max$(Jet^2)", [25, 0, 49]),
+        ("Min$(Jet - Max$(Jet))", [-8, 0, 0]),
         ("Sum$(Jet * Mu)", [3, 0, 14]),
         ("Max$(Jet[Mu])", [-5, NAN, NAN]),
     ],
@@ -76,8 +78,26 @@ def test_values_follow_root(text, expected):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("x > 2 & (x < 5)", "Write &&"),
-        ("x > 2 | n", r"Write \|\|"),
+        ("n & 4 != 0", r"Write \(flags & 4\) != 0"),
+        ("x > 2 | n", "needs brackets"),
+        ("n % 4 * 2", "ROOT reads a % b"),
+        ("n % 4 % 2", "ROOT reads a % b"),
+        ("2^n^2", "needs brackets"),
+        ("2^-n^2", "needs brackets"),
+        ("1 << n + 1", "shifts"),
+        ("1 << n < 5", "shifts"),
+        ("n >> 1 >> 1", "shifts"),
+        ("~(x > 1)", "Write ! for not"),
+        ("x % 0.5", r"fmod\(x, 0.5\)"),
+        ("0x10000000000000000", "64 bits"),
+        ("Sum$(Alt$(Jet, 0))", "outside Alt"),
+        ("Iteration$", "gives a list"),
+        ("Entry$ % 2", "special names"),
+        ("@Jet.size()", "Length"),
+        ("cov[4]", r"2 dimensions.*cov\[0\]\[0\]"),
+        ("cov[0][3]", "from 0 to 2"),
+        ("Jet[0][0]", "1 dimension in"),
+        ("Sum$(cov * Jet)", "different shapes"),
         ("x > 2 and n", "Write &&"),
         ("n = 1", "=="),
         ("1 < x < 5", "cannot be chained"),

@@ -21,7 +21,7 @@ from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hitfiles import reader
 from junoopt.juno.hits import Hits
 from junoopt.juno.simulation.events import simulate
-from junoopt.juno.simulation.samples import EventSample
+from junoopt.juno.samples import EventSample
 
 GEOMETRY = builtin_geometry()
 RANDOM = np.random.default_rng(5)

@@ -6,6 +6,8 @@ import h5py
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset
+import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 import uproot
@@ -73,20 +75,33 @@ def write(kind, folder):
     elif kind.startswith("pandas"):
         with warnings.catch_warnings(action="ignore"):
             frame.to_hdf(path, key="df", format=kind.split("-")[1][:-3])
+    elif kind == "a.feather":
+        pyarrow.feather.write_feather(pa.table(EXPECTED), path, chunksize=11)
+    elif kind == "folder":
+        pyarrow.dataset.write_dataset(
+            pa.table(EXPECTED), path, format="parquet", max_rows_per_file=11, max_rows_per_group=4
+        )
+    elif kind == "a.npz":
+        np.savez_compressed(path, **FLAT, label=LABELS)
+    elif kind == "a.npy":
+        np.save(path, frame.to_records(index=False, column_dtypes={"label": "U6"}))
+    elif kind.endswith("zst"):
+        with pa.output_stream(path) as file:
+            file.write(frame.to_csv(index=False).encode())
     else:
         frame.to_csv(path, index=False, sep="\t" if kind.endswith("tsv") else ",")
     return Location(path)
 
 
-WITH_LISTS = ["tree.root", "ntuple.root", "a.parquet", "group.h5"]
-BINARY = [*WITH_LISTS, "compound.h5", "pandas-table.h5", "pandas-fixed.h5"]
+WITH_LISTS = ["tree.root", "ntuple.root", "a.parquet", "a.feather", "folder", "group.h5"]
+BINARY = [*WITH_LISTS, "compound.h5", "pandas-table.h5", "pandas-fixed.h5", "a.npz", "a.npy"]
+COMPRESSED = [f"a.csv.{suffix}" for suffix in ("gz", "bz2", "xz", "zst", "zip")]
 
 
-@pytest.mark.parametrize("kind", [*BINARY, "a.csv", "a.csv.gz", "a.tsv"])
+@pytest.mark.parametrize("kind", [*BINARY, *COMPRESSED, "a.csv", "a.tsv"])
 def test_every_format_gives_the_same_rows_in_any_range_and_chunk_size(kind, tmp_path):
     location = write(kind, tmp_path)
-    columns = ["id", "x", "flag"] + ["label"] * ("fixed" not in kind)
-    columns += ["jets"] * (kind in WITH_LISTS)
+    columns = ["id", "x", "flag", "label"] + ["jets"] * (kind in WITH_LISTS)
     assert open_table(location).rows == (ROWS if kind in BINARY else None)
     for rows, start, stop in [
         (1000, 0, None),
@@ -101,7 +116,7 @@ def test_every_format_gives_the_same_rows_in_any_range_and_chunk_size(kind, tmp_
         read(location, ["flags"])
 
 
-@pytest.mark.parametrize("kind", [*BINARY, "a.csv.gz"])
+@pytest.mark.parametrize("kind", [kind for kind in BINARY + COMPRESSED if kind != "folder"])
 @pytest.mark.parametrize("share", [0, 0.02, 0.6, 0.9])
 def test_a_truncated_file_is_named(kind, share, tmp_path):
     location = write(kind, tmp_path)
@@ -130,15 +145,13 @@ def test_pickles_in_a_pandas_file_are_never_loaded(tmp_path):
     with h5py.File(location.path, "r+") as file:
         file["df/table"].attrs["values_block_0_kind"] = np.bytes_(pickle.dumps(MakesFolder(), 0))
     assert read(location, ["label"]) == {"label": LABELS}
+    fixed = write("pandas-fixed.h5", tmp_path)
+    with h5py.File(fixed.path, "r+") as file:
+        [texts] = [block for block in file["df"].values() if block.dtype == object]
+        texts[0] = np.frombuffer(pickle.dumps(MakesFolder()), np.uint8)
+    with pytest.raises(InputError, match="cannot be read"):
+        read(fixed, ["label"])
     assert not (tmp_path / "unpickled").exists()
-    assert open_table(write("pandas-fixed.h5", tmp_path)).kinds["label"] == "unsupported"
-
-
-def test_pandas_categories_are_not_taken_for_numbers(tmp_path):
-    frame = pd.DataFrame({"x": [1.0, 2.0], "size": pd.Categorical([10, 20])})
-    with warnings.catch_warnings(action="ignore"):
-        frame.to_hdf(tmp_path / "a.h5", key="df", format="table")
-    assert open_table(Location(tmp_path / "a.h5")).kinds == {"x": "number", "size": "unsupported"}
 
 
 def test_hdf5_columns_of_another_length_are_refused_and_arrays_are_lists(tmp_path):

@@ -25,8 +25,6 @@ class CppExpressions:
             return double_literal(operands[0])
         if operation == "text":
             return string_literal(operands[0])
-        if operation == "score":
-            return "score"
         if operation == "iteration":
             return "double(i)"
         if operation == "column" and self.kinds.get(operands[0]) == "text":

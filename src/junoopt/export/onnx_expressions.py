@@ -36,14 +36,6 @@ class Graph:
         self.nodes.append(helper.make_node(operator, operands, [name], **attributes))
         return name
 
-    def leading_to(self, result: str) -> list[onnx.NodeProto]:
-        """Only the nodes in use; runtimes print a warning for each other one."""
-        used = {result}
-        for node in reversed(self.nodes):
-            if node.output[0] in used:
-                used.update(node.input)
-        return [node for node in self.nodes if node.output[0] in used]
-
     def number(self, value: float) -> str:
         return self.add("Constant", value=numpy_helper.from_array(np.array([value], np.float64)))
 
@@ -64,18 +56,16 @@ class Graph:
         finite = self.add("Where", self.add("IsInf", single), self.nan, self.double(single))
         return self.add("Expand", finite, self.shape)
 
-    def value(self, node: Node, columns: Mapping[str, str], score: str = "") -> str:
+    def value(self, node: Node, columns: Mapping[str, str]) -> str:
         if node[0] == "column":
             return columns[node[1]]
         if node[0] == "number":
             return self.number(node[1])
-        if node[0] == "score":
-            return score
         if node[0] == "text":
             raise cannot_hold("text")
         if node[0] in ON_BITS:
             raise cannot_hold("bit operations, as its float64 inputs would lose the low bits")
-        return self.apply(node[0], *[self.value(each, columns, score) for each in node[1:]])
+        return self.apply(node[0], *[self.value(each, columns) for each in node[1:]])
 
     def key(self, node: Node, columns: Mapping[str, str]) -> str:
         """The node in int64, from int64 tensors. It must stay within that type's range."""

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +12,9 @@ import pyarrow.csv
 
 from junoopt.errors import InputError
 from junoopt.io.columns import arrow_kind, from_arrow
-from junoopt.io.dialect import FALSE, MISSING, TRUE, find_dialect, open_bytes, split
-from junoopt.io.paths import Location
+from junoopt.io.dialect import FALSE, MISSING, TRUE, find_dialect, split
+from junoopt.io.location import Location
+from junoopt.io.streams import open_unpacked
 from junoopt.io.table import Chunk, Table, within
 from junoopt.runtime.expressions import matching_names
 
@@ -67,8 +67,9 @@ class TextTable(Table):
     def _blocks(self) -> Iterator[tuple[str, int]]:
         """Whole rows of text, and the number of their first line."""
         line = self.dialect.first_line
-        stream: Any = open_bytes(self.location.path)
-        with io.TextIOWrapper(stream, self.dialect.encoding, errors="replace") as file:
+        with ExitStack() as resources:
+            stream = open_unpacked(self.location.path, resources)
+            file = io.TextIOWrapper(stream, self.dialect.encoding, errors="replace")
             for _ in range(line - 1):
                 file.readline()
             while text := file.read(BLOCK_CHARACTERS) + file.readline():

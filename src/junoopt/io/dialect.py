@@ -1,23 +1,23 @@
 """The form of a delimited text file, from its first lines: separator, header, decimal mark."""
 
 import csv
-import gzip
 import io
 import json
 import re
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from junoopt.errors import InputError
+from junoopt.io.location import Container
+from junoopt.io.streams import open_unpacked
 
 SAMPLE_BYTES = 2**20
 SAMPLE_LINES = 200
 SEPARATORS = "\t;|,"
 """In order of preference, where several fit: beside a semicolon, a comma is a decimal mark."""
-MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null")
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "<NA>", "nan", "NaN")
 TRUE, FALSE = ("true", "True", "TRUE"), ("false", "False", "FALSE")
 
 # Wider than what can be read, so that "(1,234.5)" is reported as a bad number and not kept as text.
@@ -48,10 +48,6 @@ class Dialect:
     """The number of fields, less the empty ones that a trailing separator makes."""
 
 
-def open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
-
-
 def split(lines: list[str], separator: str, first_line: int = 1) -> Rows:
     if separator == " ":
         lines = [" ".join(line.split()) for line in lines]
@@ -60,7 +56,7 @@ def split(lines: list[str], separator: str, first_line: int = 1) -> Rows:
     return {line: row for line, row in rows if any(row)}
 
 
-def find_dialect(path: Path) -> Dialect:
+def find_dialect(path: Container) -> Dialect:
     encoding, lines = _first_lines(path)
     separator = _separator(lines)
     rows = split(lines, separator)
@@ -79,15 +75,15 @@ def find_dialect(path: Path) -> Dialect:
     return Dialect(encoding, separator, decimal, first_line, header, is_number, filled)
 
 
-def _first_lines(path: Path) -> tuple[str, list[str]]:
-    with open_bytes(path) as file:
-        head = file.read(SAMPLE_BYTES)
+def _first_lines(path: Container) -> tuple[str, list[str]]:
+    with ExitStack() as resources:
+        head = open_unpacked(path, resources).read(SAMPLE_BYTES)
     is_whole = len(head) < SAMPLE_BYTES
     encoding = json.detect_encoding(head)  # UTF-8, unless a byte-order mark says otherwise
     if "\0" in (text := head.decode(encoding, errors="replace")):
         raise InputError(
             f"{path}: is not text: it holds zero bytes. Other formats are told by their "
-            "suffix: .root, .parquet, .h5 or .hdf5. Save a spreadsheet as CSV."
+            "suffix: .root, .parquet, .feather, .h5 or .npz. Save a spreadsheet as CSV."
         )
     lines = io.StringIO(text, newline=None).readlines()
     if not is_whole and len(lines) < 4:
@@ -110,7 +106,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _header(
-    path: Path, rows: Rows, numeric: list[int], filled: int, width: int
+    path: Container, rows: Rows, numeric: list[int], filled: int, width: int
 ) -> tuple[int, list[str] | None]:
     """The first line of data, and the names: those of the fullest row above the numbers."""
     above: Rows = {}
@@ -142,7 +138,7 @@ def _header(
     return best[0] + 1, above[best[0]]
 
 
-def _decimal_mark(path: Path, body: Rows, is_number: list[bool], separator: str) -> str:
+def _decimal_mark(path: Container, body: Rows, is_number: list[bool], separator: str) -> str:
     """The mark of the first number that leaves no doubt. Any number with the other is refused."""
     doubtful = None
     for line, row in body.items():
@@ -163,7 +159,7 @@ def _decimal_mark(path: Path, body: Rows, is_number: list[bool], separator: str)
 
 
 def _is_number(cell: str) -> bool:
-    return _MEANT_AS_NUMBER.fullmatch(cell) is not None
+    return cell not in MISSING and _MEANT_AS_NUMBER.fullmatch(cell) is not None
 
 
 def _holds_numbers(cells: list[str]) -> bool:

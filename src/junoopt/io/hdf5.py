@@ -1,35 +1,30 @@
-"""HDF5: groups of datasets, compound datasets and pandas' two layouts. Nothing is unpickled."""
+"""HDF5: groups of datasets, compound datasets and pandas' DataFrames."""
 
-import pickletools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
+from importlib import import_module
+from typing import Any
 
 import h5py
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.io.columns import from_numpy, jagged, kind_of
-from junoopt.io.paths import Location
-from junoopt.io.table import Chunk, Table, choose, in_steps, side_by_side
+from junoopt.io.columns import ANY_LENGTH, from_numpy, jagged, kind_of
+from junoopt.io.hdf5_pandas import Pickled, Place, pandas_places
+from junoopt.io.location import Container, Location
+from junoopt.io.streams import path_or_file
+from junoopt.io.table import Chunk, Table, choose, in_steps, side_by_side, usual_length
 from junoopt.runtime.expressions import Column
 
-
-class Place(NamedTuple):
-    """Where a column is: a dataset, perhaps one field of it, perhaps one column of that."""
-
-    dataset: Any
-    field: str | None = None
-    position: int | None = None
-    is_encoded: bool = False
-    """Whether pandas stored it as a pickle or as the codes of categories."""
+REMOTE_BLOCK_BYTES = 2**16
+"""HDF5 finds its way by many tiny reads."""
 
 
-def open_file(path: Path, resources: ExitStack) -> Any:
-    return resources.enter_context(h5py.File(path, "r", locking=False))
+def open_file(path: Container, resources: ExitStack) -> Any:
+    source = path_or_file(path, resources, REMOTE_BLOCK_BYTES)
+    return resources.enter_context(h5py.File(source, "r", locking=False))
 
 
 def table_names(group: Any, seen: frozenset[Any] = frozenset()) -> list[str]:
@@ -56,44 +51,42 @@ class Hdf5Table(Table):
         if not places:
             raise InputError(f"{location.path}: '{name}' is not a table with named columns.")
         self.names = self._places = places
-        lengths = Counter(len(place.dataset) for place in places.values() if not place.is_encoded)
-        self.rows = max(lengths, key=lambda rows: (lengths[rows], rows), default=0)
+        self.rows = usual_length(place.rows for place in places.values())
+        self._index = frozenset(name for name, place in places.items() if place.is_index)
         super().__init__(Location(location.path, name), resources.pop_all())
 
     def _kind(self, name: str) -> str:
-        dataset, field, position, is_encoded = self._places[name]
-        dtype = dataset.dtype[field] if field else dataset.dtype
-        if is_encoded:
-            return "unsupported"
-        if position is not None:
-            return kind_of(dtype.base)
-        if dataset.ndim == 1 and h5py.check_string_dtype(dtype):
-            return "text"
-        if dataset.ndim == 1 and (inner := h5py.check_vlen_dtype(dtype)) is not None:
-            return kind_of(np.dtype(inner), 1)
-        return kind_of(dtype, dataset.ndim - 1)
+        return self._places[name].kind
 
     def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
         places = {name: self._places[name] for name in columns}
         by_dataset = defaultdict(list)
         for name, place in places.items():
-            if len(place.dataset) != self.rows:
-                raise InputError(
-                    f"{self.location}: column '{name}' has {len(place.dataset):,} rows, "
-                    f"but others have {self.rows:,}."
-                )
-            by_dataset[place.dataset.name].append(place)
-        streams = {key: _stream(shared, steps) for key, shared in by_dataset.items()}
+            self._require_length(name, place.rows)
+            by_dataset[place.dataset].append(place)
+        streams = {key: self._stream(shared, steps) for key, shared in by_dataset.items()}
         for arrays in side_by_side(streams, steps):
-            yield {name: _column(arrays[at.dataset.name], at) for name, at in places.items()}
+            yield {name: _column(arrays[place.dataset], place) for name, place in places.items()}
 
+    def _stream(self, places: list[Place], steps: range) -> Iterator[Column]:
+        """Step through one dataset for all the columns that it holds."""
+        dataset, rows = places[0].dataset, places[0].rows
+        if isinstance(dataset, Pickled):
+            return in_steps(lambda start, stop: dataset.load()[start:stop], [0, rows], steps)
+        self._find_filters(dataset.id.get_create_plist())
+        fields = list(dict.fromkeys(place.field for place in places if place.field))
+        block = dataset.chunks[0] if dataset.chunks else 1
+        return in_steps(partial(_rows, dataset, fields), range(0, rows + block, block), steps)
 
-def _stream(places: list[Place], steps: range) -> Iterator[Column]:
-    """Step through one dataset for all the columns that it holds."""
-    dataset = places[0].dataset
-    fields = list(dict.fromkeys(place.field for place in places if place.field))
-    block = dataset.chunks[0] if dataset.chunks else 1
-    return in_steps(partial(_rows, dataset, fields), range(0, len(dataset) + block, block), steps)
+    def _find_filters(self, settings: Any) -> None:
+        for code, _, _, name in map(settings.get_filter, range(settings.get_nfilters())):
+            if not h5py.h5z.filter_avail(code):
+                import_module("hdf5plugin")  # gives h5py Blosc, Zstandard, LZ4 and others
+            if not h5py.h5z.filter_avail(code):
+                raise InputError(
+                    f"{self.location}: is compressed with {name.decode(errors='replace')}, "
+                    "for which there is no HDF5 plug-in. Save it with zlib or Blosc."
+                )
 
 
 def _rows(dataset: Any, fields: list[str], start: int, stop: int) -> np.ndarray:
@@ -113,7 +106,9 @@ def _column(array: Any, place: Place) -> Column:
     array = array[place.field] if place.field else array
     if place.position is not None:
         array = array.reshape(len(array), -1)[:, place.position]
-    if array.dtype != object:
+    if place.decode:
+        return place.decode(array)
+    if array.dtype != object or isinstance(array[0], str):
         return from_numpy(array)
     if isinstance(array[0], bytes):
         return np.array([text.decode(errors="replace") for text in array], dtype=object)
@@ -126,32 +121,18 @@ def _has_rows(node: Any) -> bool:
 
 def _places(node: Any) -> dict[str, Place]:
     if isinstance(node, h5py.Dataset):
-        return {field: Place(node, field) for field in node.dtype.names or () if _has_rows(node)}
+        return {field: _place(node, field) for field in node.dtype.names or () if _has_rows(node)}
     if "pandas_type" in node.attrs:
-        return _pandas_table(node["table"]) if "table" in node else _pandas_fixed(node)
+        return pandas_places(node)
     members = ((name, member) for name, member in node.items() if _has_rows(member))
-    return {name: Place(member) for name, member in members if not member.dtype.names}
+    return {name: _place(member) for name, member in members if not member.dtype.names}
 
 
-def _pandas_fixed(group: Any) -> dict[str, Place]:
-    """Blocks of columns of one type, each beside a dataset of their names."""
-    places = {}
-    for block in range(group.attrs.get("nblocks", 0)):
-        values = group[f"block{block}_values"]
-        is_encoded = values.ndim != 2 or "value_type" in values.attrs
-        for position, name in enumerate(np.asarray(from_numpy(group[f"block{block}_items"][:]))):
-            places[str(name)] = Place(values, None, position, is_encoded)
-    return places
-
-
-def _pandas_table(table: Any) -> dict[str, Place]:
-    """Each field is a block. Its names are in a pickle, from which we only pick out the texts."""
-    places = {}
-    for field in table.dtype.names[1:]:
-        steps = pickletools.genops(bytes(table.attrs[f"{field}_kind"]))
-        names = [text for step, text, _ in steps if "UNICODE" in step.name]
-        is_encoded = table.attrs.get(f"{field}_meta") == b"category"
-        if len(names) == np.prod(table.dtype[field].shape):
-            for position, name in enumerate(names):
-                places[str(name)] = Place(table, field, position, is_encoded)
-    return places
+def _place(dataset: Any, field: str | None = None) -> Place:
+    dtype = dataset.dtype[field] if field else dataset.dtype
+    kind = kind_of(dtype, dataset.shape[1:])
+    if dataset.ndim == 1 and h5py.check_string_dtype(dtype):
+        kind = "text"
+    elif dataset.ndim == 1 and (inner := h5py.check_vlen_dtype(dtype)) is not None:
+        kind = kind_of(np.dtype(inner), [ANY_LENGTH])
+    return Place(dataset, kind, len(dataset), field)

@@ -1,6 +1,7 @@
 """TTrees and RNTuples. Columns are read one by one, as uproot would run a name as Python code."""
 
 import io
+import json
 import os
 import threading
 from abc import abstractmethod
@@ -17,18 +18,14 @@ import numpy as np
 import uproot
 
 from junoopt.errors import InputError
-from junoopt.io.baskets import is_plain, read_plain
-from junoopt.io.columns import from_numpy, jagged, kind_of
-from junoopt.io.paths import Location
-from junoopt.io.table import Chunk, Table, choose, in_steps, side_by_side
+from junoopt.io.columns import ANY_LENGTH, awkward_kind, from_awkward, from_numpy, kind_of
+from junoopt.io.location import Address, Container, Location
+from junoopt.io.streams import resolve
+from junoopt.io.table import METADATA_NAME, Chunk, Table, choose, in_steps, side_by_side
 from junoopt.runtime.columns import length
 from junoopt.runtime.expressions import Column, Jagged
 
 TABLE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
-
-# libdeflate unpacks ROOT's usual compression almost twice as fast as zlib. The documented
-# `uproot.ZLIB.library` reaches only writing; this base class serves reading too.
-uproot.compression._DecompressZLIB.library = "deflate"
 
 
 class _SharedFile(io.FileIO):
@@ -47,12 +44,21 @@ class _SharedFile(io.FileIO):
         return os.pread(self.fileno(), size, self._own.place)
 
 
-def open_file(path: Path, resources: ExitStack) -> Any:
-    # An open file, because uproot reads URLs and colons into a name.
-    stream = resources.enter_context(_SharedFile(path))
-    file = uproot.open(stream, array_cache=None, object_cache=None, use_threads=False)
-    if (size := path.stat().st_size) < file.file.fEND:
+def open_file(path: Container, resources: ExitStack) -> Any:
+    # An open file or a dict, because uproot reads URLs and colons into a name.
+    uncached = {"array_cache": None, "object_cache": None}
+    if isinstance(source := resolve(path), Address):
+        from junoopt.io.remote import describe, storage_options
+
+        file = uproot.open({source.url: None}, **uncached, **storage_options(source))
+        size, _ = describe(source)
+    else:
+        stream = resources.enter_context(_SharedFile(source))
+        file, size = uproot.open(stream, **uncached, use_threads=False), source.stat().st_size
+    if size < file.file.fEND:
         raise InputError(f"{path}: is truncated: it has {size:,} of its {file.file.fEND:,} bytes.")
+    if not file.fSeekKeys:
+        raise InputError(f"{path}: was never closed, so the job that wrote it may have failed.")
     return file
 
 
@@ -68,10 +74,18 @@ def open_root(location: Location, resources: ExitStack) -> Table:
         raise InputError(f"{location.path}: tree '{name}' has no cycle {cycle}.")
     tree = file[key]
     reader = TreeTable if isinstance(tree, uproot.TTree) else NtupleTable
-    return reader(Location(location.path, name), tree, resources)
+    return reader(Location(location.path, name), file, tree, resources)
 
 
 class RootTable(Table):
+    def __init__(self, location: Location, file: Any, tree: Any, resources: ExitStack) -> None:
+        super().__init__(location, resources.pop_all())
+        self._file, self._tree = file, tree
+        self.rows = int(tree.num_entries)  # Geant4 stores it as a double
+
+    def _metadata(self) -> dict[str, Any]:
+        return json.loads(self._file.get(METADATA_NAME, "{}"))
+
     @abstractmethod
     def block_edges(self, name: str) -> list[int]:
         """The rows at which a column's compressed blocks meet."""
@@ -87,22 +101,9 @@ class RootTable(Table):
 
 
 class TreeTable(RootTable):
-    def __init__(self, location: Location, tree: Any, resources: ExitStack) -> None:
-        super().__init__(location, resources.pop_all())
-        self.rows = tree.num_entries
-        branches = {path: branch for path, branch in tree.iteritems() if not branch.branches}
-        repeats = Counter(branch.name for branch in branches.values())
-        self._leaves: dict[str, tuple[Any, str | None]] = {}
-        for path, branch in branches.items():
-            name = branch.name if repeats[branch.name] == 1 else path.replace("/", ".")
-            name = name.partition("[")[0] if name.endswith("]") else name
-            leaves = branch.member("fLeaves")
-            if len(leaves) > 1 and isinstance(branch.interpretation, uproot.AsDtype):
-                for leaf in branch.interpretation.to_dtype.names:
-                    self._leaves[f"{name}.{leaf}"] = branch, leaf
-            else:
-                self._leaves[name] = branch, None
-        self.names = self._leaves
+    def __init__(self, location: Location, file: Any, tree: Any, resources: ExitStack) -> None:
+        super().__init__(location, file, tree, resources)
+        self.names = self._leaves = _leaves(tree)
 
     def _kind(self, name: str) -> str:
         branch, leaf = self._leaves[name]
@@ -113,7 +114,7 @@ class TreeTable(RootTable):
         form = form.content if is_list else form
         if not isinstance(form, uproot.interpretation.numerical.Numerical):
             return "unsupported"
-        return kind_of(form.to_dtype[leaf] if leaf else form.to_dtype, is_list)
+        return kind_of(form.to_dtype[leaf] if leaf else form.to_dtype, [ANY_LENGTH] * is_list)
 
     def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
         return side_by_side(self._streams(columns, steps), steps, self.ordered_map)
@@ -123,45 +124,55 @@ class TreeTable(RootTable):
 
     def _rows(self, name: str, start: int, stop: int) -> Column:
         branch, leaf = self._leaves[name]
-        if is_plain(branch):
-            return read_plain(branch, start, stop)
         is_list = isinstance(branch.interpretation, uproot.AsJagged)
         array = branch.array(entry_start=start, entry_stop=stop, library="ak" if is_list else "np")
-        return _from_awkward(array) if is_list else from_numpy(array[leaf] if leaf else array)
+        return from_awkward(array) if is_list else from_numpy(array[leaf] if leaf else array)
+
+
+def _leaves(tree: Any) -> dict[str, tuple[Any, str | None]]:
+    """Each branch, or leaf of a leaf list, under the shortest name that is its alone."""
+    places, spellings = [], []
+    for path, branch in tree.iteritems():
+        if branch.branches:
+            continue
+        full = [branch.name, path.replace("/", "."), path]
+        short = [name.partition("[")[0] if name.endswith("]") else name for name in full[:2]]
+        form = branch.interpretation if len(branch.member("fLeaves")) > 1 else None
+        for leaf in form.to_dtype.names if isinstance(form, uproot.AsDtype) else [None]:
+            places.append((branch, leaf))
+            names = [f"{name}.{leaf}" if leaf else name for name in (*short, *full)]
+            spellings.append([*names, f"{path}/{leaf}" if leaf else path])
+    for _ in range(5):
+        uses = Counter(names[0] for names in spellings)
+        spellings = [names[1:] if uses[names[0]] > 1 else names for names in spellings]
+    leaves: dict[str, tuple[Any, str | None]] = {}
+    for names, place in zip(spellings, places, strict=True):
+        leaves.setdefault(names[0], place)  # of branches with the very same name, ROOT's choice
+    return leaves
 
 
 class NtupleTable(RootTable):
-    def __init__(self, location: Location, ntuple: Any, resources: ExitStack) -> None:
-        super().__init__(location, resources.pop_all())
-        self.rows = ntuple.num_entries
-        self._ntuple = ntuple
-        self.names = dict.fromkeys(ntuple.keys())
+    def __init__(self, location: Location, file: Any, tree: Any, resources: ExitStack) -> None:
+        super().__init__(location, file, tree, resources)
+        self.names = dict.fromkeys(tree.keys())
 
     def _kind(self, name: str) -> str:
-        form, lists = self._ntuple[name].to_akform()[0], 0
-        while not form.is_numpy:
-            if form.parameter("__array__") == "string":
-                return "unsupported" if lists else "text"
-            if form.is_union or (form.is_record and len(form.contents) != 1):
-                return "unsupported"
-            lists += form.is_list
-            form = form.contents[0] if form.is_record else form.content
-        return kind_of(np.dtype(form.primitive), lists) if lists < 2 else "unsupported"
+        return awkward_kind(self._tree[name].to_akform()[0])
 
     def _read(self, columns: list[str], steps: range) -> Iterator[Chunk]:
         return side_by_side(self._streams(columns, steps), steps)
 
     def block_edges(self, name: str) -> list[int]:
-        return list(accumulate(cluster.num_entries for cluster in self._ntuple.cluster_summaries))
+        return list(accumulate(cluster.num_entries for cluster in self._tree.cluster_summaries))
 
     def _rows(self, name: str, start: int, stop: int) -> Column:
-        array = self._ntuple[name].array(entry_start=start, entry_stop=stop)
+        array = self._tree[name].array(entry_start=start, entry_stop=stop)
         while array.fields:
             array = array[array.fields[0]]
-        return _from_awkward(array)
+        return from_awkward(array)
 
 
-def write_tree(path: Path, chunks: Iterator[Chunk], name: str) -> int:
+def write_tree(path: Path, chunks: Iterator[Chunk], name: str, metadata: str | None) -> int:
     """Write a TTree, a basket for each chunk. Returns the number of rows."""
     with path.open("w+b") as stream, uproot.recreate(stream) as file:
         tree, total = None, 0
@@ -176,6 +187,8 @@ def write_tree(path: Path, chunks: Iterator[Chunk], name: str) -> int:
             if rows := length(next(iter(chunk.values()))):
                 tree.extend(arrays)
             total += rows
+        if metadata:
+            file[METADATA_NAME] = metadata
     return total
 
 
@@ -183,16 +196,3 @@ def _to_branch(column: Column) -> Any:
     if isinstance(column, Jagged):
         return ak.unflatten(column.values, np.diff(column.offsets))
     return ak.Array(column.tolist()) if column.dtype.kind in "OUT" else column
-
-
-def _from_awkward(array: Any) -> Column:
-    if array.ndim == 1:
-        values = ak.to_numpy(array)
-        if np.ma.is_masked(values):
-            is_text = values.dtype.kind == "U"
-            values = values.filled("") if is_text else values.astype(float).filled(np.nan)
-        return from_numpy(np.asarray(values))
-    while array.ndim > 2:
-        array = ak.flatten(array, axis=2)
-    values = np.asarray(_from_awkward(ak.flatten(array)))
-    return jagged(values, ak.to_numpy(ak.fill_none(ak.num(array), 0)))

@@ -1,24 +1,34 @@
 """What the readers of all formats have in common."""
 
+import re
 import weakref
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from junoopt.errors import InputError, did_you_mean
 from junoopt.io.columns import join
 from junoopt.io.errors import reading
+from junoopt.io.location import Location
 from junoopt.io.parallel import OrderedMap, in_turn
-from junoopt.io.paths import Location
 from junoopt.runtime.columns import cut, length
 from junoopt.runtime.expressions import Column
 
 CHUNK_ROWS = 2**17
 ROWS_FOR_THREADS = 20_000
+METADATA_NAME = "junoopt_metadata"
+_SAVED_INDEX = re.compile(
+    r"Unnamed: 0(\.\d+)*|__index_level_\d+__|__null_dask_index__|index|level_0|rdfentry_"
+)
+"""What pandas, Dask and RDataFrame call the row numbers, in any format."""
+
 Chunk = dict[str, Column]
+"""Consecutive rows of some columns."""
+Key = TypeVar("Key")
 
 
 class Table(ABC):
@@ -31,6 +41,7 @@ class Table(ABC):
     """Unknown for text files."""
     ordered_map: OrderedMap
     """What unpacks a TTree's columns or parses a text file's blocks. Callers may replace it."""
+    _index: frozenset[str] = frozenset()
 
     def __init__(self, location: Location, resources: ExitStack) -> None:
         self.location, self.ordered_map = location, in_turn
@@ -47,6 +58,17 @@ class Table(ABC):
         """For each column: "number", "text", "jagged" or "unsupported"."""
         with reading(self.location.path):
             return {name: self._kind(name) for name in self.names}
+
+    @cached_property
+    def index_columns(self) -> frozenset[str]:
+        """Those that a writer stored as a DataFrame's index. They number rows, not measure them."""
+        return self._index.union(filter(_SAVED_INDEX.fullmatch, self.names))
+
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        """What `write_table` was given as such."""
+        with reading(self.location.path):
+            return self._metadata()
 
     def find(self, name: str) -> str | None:
         """The file's own spelling of a column, if it has that column."""
@@ -82,6 +104,16 @@ class Table(ABC):
             raise InputError(f"{self.location}: has no column '{name}'.{hint}")
         return own
 
+    def _require_length(self, name: str, rows: int) -> None:
+        if rows != self.rows:
+            raise InputError(
+                f"{self.location}: column '{name}' has {rows:,} rows, "
+                f"but others have {self.rows:,}."
+            )
+
+    def _metadata(self) -> dict[str, Any]:
+        return {}
+
     @abstractmethod
     def _kind(self, name: str) -> str: ...
 
@@ -107,6 +139,12 @@ def choose(location: Location, found: Sequence[str], what: str) -> str:
     )
 
 
+def usual_length(lengths: Iterable[int]) -> int:
+    """The rows of a file that may hold other arrays beside its columns."""
+    counts = Counter(lengths)
+    return max(counts, key=lambda rows: (counts[rows], rows), default=0)
+
+
 def in_steps(
     read: Callable[[int, int], Column], edges: Sequence[int], steps: range
 ) -> Iterator[Column]:
@@ -126,8 +164,8 @@ def in_steps(
 
 
 def side_by_side(
-    columns: dict[str, Iterator[Column]], steps: range, ordered_map: OrderedMap = in_turn
-) -> Iterator[Chunk]:
+    columns: dict[Key, Iterator[Column]], steps: range, ordered_map: OrderedMap = in_turn
+) -> Iterator[dict[Key, Column]]:
     """A chunk for each step. Threads pay only where there is much to unpack."""
     runner = ordered_map if steps.stop - steps.start >= ROWS_FOR_THREADS else in_turn
     for _ in steps:

@@ -1,6 +1,7 @@
 """Write a table chunk by chunk, as a ROOT TTree, Parquet or CSV."""
 
 import gzip
+import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -12,8 +13,8 @@ import numpy as np
 from junoopt.errors import InputError
 from junoopt.io.atomic import atomic_write
 from junoopt.io.columns import join
-from junoopt.io.paths import format_of
-from junoopt.io.table import Chunk
+from junoopt.io.location import format_of
+from junoopt.io.table import METADATA_NAME, Chunk
 from junoopt.runtime.columns import length
 from junoopt.runtime.expressions import Column, Jagged
 
@@ -22,8 +23,17 @@ BLOCK_ROWS, BLOCK_VALUES = 10_000, 2**20
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 
 
-def write_table(path: Path, chunks: Iterable[Chunk], tree: str = TREE_NAME) -> int:
-    """Write all the chunks or, after an error, nothing. Returns the number of rows."""
+def write_table(
+    path: Path,
+    chunks: Iterable[Chunk],
+    tree: str = TREE_NAME,
+    metadata: dict[str, Any] | None = None,
+) -> int:
+    """Write all the chunks or, after an error, nothing. Returns the number of rows.
+
+    `metadata` comes back as `Table.metadata`, but not from CSV, which has no place for it.
+    """
+    note = json.dumps(metadata) if metadata else None
     is_csv = path.name.lower().endswith((".csv", ".csv.gz"))
     if not is_csv and format_of(path) not in ("root", "parquet"):
         raise InputError(f"{path}: the name should end in .root, .parquet, .csv or .csv.gz.")
@@ -43,8 +53,8 @@ def write_table(path: Path, chunks: Iterable[Chunk], tree: str = TREE_NAME) -> i
         if format_of(path) == "root":
             from junoopt.io.root import write_tree
 
-            return write_tree(draft, stream, tree)
-        return sum(_write_parquet(draft, stream))
+            return write_tree(draft, stream, tree, note)
+        return sum(_write_parquet(draft, stream, note))
 
 
 def _gathered(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
@@ -89,16 +99,15 @@ def _is_text(column: Column) -> bool:
     return not isinstance(column, Jagged) and column.dtype.kind in "OUT"
 
 
-def _write_parquet(path: Path, chunks: Iterator[Chunk]) -> Iterator[int]:
+def _write_parquet(path: Path, chunks: Iterator[Chunk], metadata: str | None) -> Iterator[int]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     tables = (pa.table({name: _arrow(chunk[name]) for name in chunk}) for chunk in chunks)
     first = next(tables)
     texts = [field.name for field in first.schema if field.type == pa.string()]
-    with pq.ParquetWriter(
-        path, first.schema, use_dictionary=texts, write_page_checksum=True
-    ) as writer:
+    schema = first.schema.with_metadata({METADATA_NAME: metadata} if metadata else {})
+    with pq.ParquetWriter(path, schema, use_dictionary=texts, write_page_checksum=True) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
             yield len(table)

@@ -9,8 +9,9 @@ from .integers import EXACT_COMPARISONS, MISSING, ON_BITS, ON_EXACT, Exact, as_e
 from .operations import ON_FLOATS, ON_STORED_VALUES, as_float
 
 Node = list[Any]
-"""["column", name], ["number", value], ["text", value], ["score"], or [operation, *operands].
+"""["column", name], ["number", value], ["text", value], or [operation, *operands].
 
+A model's outputs may hold ["score"], which `parts` turns into a column before they are evaluated.
 Inside a reduction, ["iteration"] is the element's place. A second operand of "largest" or
 "smallest" is the number to give where there is no element, in place of a missing value.
 """
@@ -29,11 +30,9 @@ class Jagged(NamedTuple):
 Column = np.ndarray | Jagged
 
 
-def evaluate(
-    node: Node, columns: Mapping[str, Column], rows: int, score: np.ndarray | None = None
-) -> np.ndarray:
-    """One float64 for each row; NaN is missing. `score` is the value of ["score"]."""
-    return np.array(Formula(node)(columns, rows, score), dtype=np.float64)
+def evaluate(node: Node, columns: Mapping[str, Column], rows: int) -> np.ndarray:
+    """One float64 for each row; NaN is missing."""
+    return np.array(Formula(node)(columns, rows), dtype=np.float64)
 
 
 def evaluate_key(
@@ -109,12 +108,10 @@ class Formula:
             slot: step for step, (_, slots) in enumerate(self._steps, 1) for slot in slots
         }
 
-    def __call__(
-        self, columns: Mapping[str, Column], rows: int, score: np.ndarray | None = None
-    ) -> np.ndarray:
+    def __call__(self, columns: Mapping[str, Column], rows: int) -> np.ndarray:
         """One value for each row. A bare column comes back as it is stored, not as a copy."""
         with np.errstate(all="ignore"):
-            values = self._run(_Scope(columns, rows, score))
+            values = self._run(_Scope(columns, rows))
         return values if values.ndim else np.full(rows, values)
 
     def _run(self, scope: "_Scope") -> Any:
@@ -131,8 +128,6 @@ class Formula:
         operation, *operands = node
         if operation in ("number", "text"):
             return self._step(repr(operands[0]), _literal(operands[0]).view)
-        if operation == "score":
-            return self._step(operation, lambda scope: scope.score, 0)
         if operation == "iteration":
             return self._step(operation, lambda scope: scope.element_place, 0)
         if operation == "column":
@@ -179,7 +174,6 @@ class _Scope(NamedTuple):
 
     columns: Mapping[str, Column]
     rows: int
-    score: np.ndarray | None = None
     element_row: np.ndarray | None = None
     element_place: np.ndarray | None = None
 

@@ -63,7 +63,7 @@ def column_for(key: str, table: Table, layout: Layout, known: Iterable[str | Non
 
 def open_hits(location: Location, layout: Layout) -> tuple[Table, HitColumns]:
     """The file's table of hits, and its columns."""
-    if location.path.suffix.lower() in (".npz", ".npy", ".pkl", ".pickle"):
+    if location.path.name.lower().endswith((".npz", ".npy", ".pkl", ".pickle")):
         raise InputError(
             f"{location.path}: hit dumps of this kind are pickles, and loading a pickle can run "
             "any code, so it is not read. If you trust it, load it yourself and save the ids, "

@@ -7,7 +7,7 @@ import numpy as np
 from junoopt.errors import InputError
 from junoopt.io.errors import reading
 from junoopt.io.formats import open_table, tables_in
-from junoopt.io.paths import Location, format_of
+from junoopt.io.location import Location, format_of
 from junoopt.io.table import choose
 from junoopt.juno.hitfiles.columns import read_numbers
 from junoopt.juno.hitfiles.ids import ID_LIMIT, is_large, unpacked, whole_numbers

@@ -9,8 +9,9 @@ import numpy as np
 
 from junoopt.errors import InputError
 from junoopt.io.errors import reading
+from junoopt.io.fingerprint import signature
 from junoopt.io.formats import open_table
-from junoopt.io.paths import Location, format_of
+from junoopt.io.location import Location, format_of
 from junoopt.io.table import Chunk
 from junoopt.juno.hitfiles.events import EventList, list_events
 from junoopt.juno.hitfiles.ids import RowFinder
@@ -56,7 +57,7 @@ class HitFile:
         """Parts of a good size for a task, cut so that nothing is unpacked twice."""
         rows, step = self.events.rows, self.chunk_rows * CHUNKS_IN_A_PART
         cuts = np.arange(step, rows[-1], step)
-        if format_of(self.location.path) in ("text", "parquet"):
+        if format_of(self.location.path) not in ("root", "hdf5"):
             cuts = cuts[:0]
         elif len(cuts) and format_of(self.location.path) == "root":
             table: Any = open_table(self.location)
@@ -109,7 +110,7 @@ def open_hit_file(
         events = list_events(table, columns, truth, layout)
         chunk_rows = CHUNK_HITS
         if table.kind(columns.pmt) == "jagged":
-            hits = location.path.stat().st_size / TYPICAL_BYTES_A_HIT
+            hits = max(signature(location).size, 1) / TYPICAL_BYTES_A_HIT
             chunk_rows = min(int(CHUNK_HITS * events.rows[-1] / hits) + 1, MOST_EVENTS_IN_A_CHUNK)
     origins, stored_geometry = stored_in(location.path, with_geometry=geometry is None)
     geometry = geometry or stored_geometry or default_geometry

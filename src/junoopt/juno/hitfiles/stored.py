@@ -1,14 +1,13 @@
 """What `junoopt simulate` stores beside the hits: the geometry, and how the events were made."""
 
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from junoopt.errors import InputError
 from junoopt.io.formats import open_table, tables_in
-from junoopt.io.paths import Location
+from junoopt.io.location import Container, Location
 from junoopt.juno.hitfiles.columns import read_numbers
 from junoopt.juno.hitfiles.positions import read_geometry
 from junoopt.juno.hits import Geometry
@@ -27,7 +26,7 @@ class Origin(NamedTuple):
     dn: bool
 
 
-def stored_in(path: Path, with_geometry: bool) -> tuple[list[Origin], Geometry | None]:
+def stored_in(path: Container, with_geometry: bool) -> tuple[list[Origin], Geometry | None]:
     names = tables_in(Location(path))
     origins = []
     if ORIGIN_TREE in names:

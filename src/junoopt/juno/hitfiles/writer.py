@@ -10,8 +10,8 @@ import uproot
 
 from junoopt.io.atomic import atomic_write
 from junoopt.juno.hitfiles.stored import Origin, trees_to_store
-from junoopt.juno.hits import Geometry, Hits, checked
-from junoopt.juno.kernels import kernel
+from junoopt.juno.hits import Geometry, Hits
+from junoopt.juno.merging import merge_by_pmt
 
 TREE = "data"
 HIT_BRANCHES = {"pmtID": np.int32, "npe": np.int32, "hittime": np.float32}
@@ -27,12 +27,9 @@ def to_branches(
     hits: Hits, truth: dict[str, np.ndarray], geometry: Geometry, first_id: int
 ) -> dict[str, Any]:
     """Some events, as `write_hit_file` takes them. Their charges are whole numbers."""
-    hits, pmts = checked(hits, len(geometry.ids)), len(geometry.ids)
-    rows = len(hits.pmt) + 1
-    offsets, charge, time = np.zeros_like(hits.offsets), np.zeros(pmts), np.full(pmts, np.inf)
-    fired = {name: np.empty(rows, kind) for name, kind in HIT_BRANCHES.items()}
-    _merge(hits, geometry.ids, charge, time, offsets, *fired.values())
-    columns = {name: values[: offsets[-1]] for name, values in fired.items()}
+    offsets, pmt, charge, time = merge_by_pmt(hits, len(geometry.ids))
+    fired = zip(HIT_BRANCHES.items(), (geometry.ids[pmt], charge, time), strict=True)
+    columns = {name: values.astype(kind, copy=False) for (name, kind), values in fired}
     return {
         "evtID": first_id + np.arange(hits.events),
         "hits": ak.unflatten(ak.zip(columns), np.diff(offsets)),
@@ -64,32 +61,3 @@ def write_hit_file(
             file.mktree(name, {key: column.dtype for key, column in columns.items()}).extend(
                 columns
             )
-
-
-@kernel
-def _merge(
-    hits: Hits,
-    ids: np.ndarray,
-    charge: np.ndarray,
-    time: np.ndarray,
-    offsets: np.ndarray,
-    fired_id: np.ndarray,
-    fired_charge: np.ndarray,
-    fired_time: np.ndarray,
-) -> None:
-    """Each PMT's summed charge and earliest time, in order of id."""
-    end = np.uint64(0)
-    for event in range(len(offsets) - 1):
-        for row in range(np.uint64(hits.offsets[event]), np.uint64(hits.offsets[event + 1])):
-            pmt = np.uint32(hits.pmt[row])
-            charge[pmt] += hits.charge[row]
-            time[pmt] = min(time[pmt], hits.time[row])
-        for index in range(len(ids)):  # writing always is quicker than asking first
-            fired_id[end], fired_charge[end], fired_time[end] = (
-                ids[index],
-                charge[index],
-                time[index],
-            )
-            end += np.uint64(charge[index] > 0)
-            charge[index], time[index] = 0, np.inf
-        offsets[event + 1] = end
