@@ -13,15 +13,15 @@ from support import junoopt
 from junoopt.errors import InputError
 from junoopt.io.parallel import in_threads
 from junoopt.io.paths import Location
-from junoopt.juno.features.aggregates import compute_features
-from junoopt.juno.features.names import FEATURE_NAMES
+from junoopt.juno.feature_names import FEATURE_NAMES
+from junoopt.juno.features import compute_features
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hit_features import feature_chunks, holds_hits
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hitfiles import reader
 from junoopt.juno.hits import Hits
-from junoopt.juno.simulation.events import simulate
 from junoopt.juno.samples import EventSample
+from junoopt.juno.simulation import simulate
 
 GEOMETRY = builtin_geometry()
 RANDOM = np.random.default_rng(5)

@@ -29,7 +29,7 @@ _GRAMMAR = rf"""
 ?atom: NUMBER -> number | TEXT -> text | NAME -> name | "(" start ")" -> brackets
     | NAME "(" (start ("," start)*)? ")" -> call | atom "[" start "]" -> index
 
-COMPARISON: "<=" | ">=" | "==" | "!=" | "<" | ">"
+COMPARISON: /[<>=!]=|<(?!<)|>(?!>)/
 NUMBER: /0[xX][\da-fA-F]+|(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?/
 TEXT: /"[^"]*"|'[^']*'/
 NAME: /`[^`]+`|{_NAME}/
