@@ -146,7 +146,8 @@ def test_large_ids_keep_their_last_digits(dtype):
     ids = {"n": np.array([2**62, 2**62 + 1, 2**62 + 2], dtype)}
     assert value("n % 2", ids).tolist() == [0, 1, 0]
     assert value(f"n == {2**62 + 1}", ids).tolist() == [0, 1, 0]
-    assert np.isnan(value("(n + 1) % 2", ids)).all()
+    assert value("(n + 1) % 2", ids).tolist() == [1, 0, 1]
+    assert np.isnan(value("(n / 1) % 2", ids)).all()
 
 
 def test_reductions_agree_with_a_loop_over_rows():

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 
-from junoopt.runtime.expressions import REDUCTIONS, Node, has_bit_operation, lists_of, walk
-from junoopt.runtime.integers import ON_BITS, ON_EXACT
+from junoopt.runtime.expressions import REDUCTIONS, Node, is_exact, lists_of, walk
+from junoopt.runtime.integers import ON_EXACT
 from junoopt.runtime.operations import COMPARISONS, FUNCTIONS
 
 _SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
@@ -31,9 +31,9 @@ class CppExpressions:
             return f"{self.variables[operands[0]]}.text"
         if operation in ("column", "index"):
             return f"double({self._stored(node)})"
-        if has_bit_operation(node):
+        if is_exact(node):
             return f"{self.exact(node)}.value"
-        if operation in COMPARISONS and any(map(has_bit_operation, operands)):
+        if operation in COMPARISONS and any(map(is_exact, operands)):
             return f"{operation}_(exact::order_({', '.join(map(self.exact, operands))}), 0.0)"
         if operation in REDUCTIONS:
             lengths = ", ".join(f"{name}.list.size()" for name in self._lists(operands[0]))
@@ -47,7 +47,7 @@ class CppExpressions:
         return f"{function}({', '.join(parts)})"
 
     def exact(self, node: Node) -> str:
-        """The node as an `Exact` of integers.hpp.jinja, for keys and bit operations."""
+        """The node as an `Exact` of integers.hpp.jinja, for % and bit operations."""
         operation, *operands = node
         if operation in ON_EXACT:
             return f"exact::{operation}_({', '.join(map(self.exact, operands))})"
@@ -72,7 +72,7 @@ class CppExpressions:
 
 def needs_integers(nodes: Iterable[Node]) -> bool:
     """Whether the header must take its numbers as `Exact`, and not as double."""
-    return any(part[0] in ON_BITS for node in nodes for part in walk(node))
+    return any(is_exact(part) for node in nodes for part in walk(node))
 
 
 def string_literal(text: str) -> str:

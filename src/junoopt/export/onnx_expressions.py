@@ -75,7 +75,7 @@ class Graph:
         if operation == "number" and abs(operands[0]) < 2**63 and not operands[0] % 1:
             value = np.array([int(operands[0])], np.int64)
             return self.add("Constant", value=numpy_helper.from_array(value))
-        if operation not in ("add", "sub", "mul", "neg", "rem", "mod"):
+        if operation not in ("add", "sub", "mul", "neg", "abs", "rem", "mod"):
             raise cannot_hold("a key with more than whole numbers, +, -, * and %")
         tensors = [self.key(operand, columns) for operand in operands]
         if operation in _SAME:

@@ -54,7 +54,7 @@ def match_columns(needed: Iterable[str], present: Iterable[Any]) -> dict[str, st
 def read_columns(table: Any, kinds: Mapping[str, str]) -> tuple[dict[str, Column], int]:
     """The named columns of a DataFrame, a mapping or a record array, and the number of rows."""
     columns: dict[str, Column] = {}
-    for name, spelling in match_columns(kinds, _names(table)).items():
+    for name, spelling in match_columns(kinds, column_names(table)).items():
         try:
             columns[name] = _READERS[kinds[name]](table[spelling])
         except (TypeError, ValueError) as error:
@@ -78,7 +78,7 @@ def cut(column: Column, start: int, stop: int) -> Column:
     return Jagged(column.values[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
-def _names(table: Any) -> Iterable[Any]:
+def column_names(table: Any) -> Iterable[Any]:
     if hasattr(table, "keys"):
         return table.keys()
     names = table.dtype.names if isinstance(table, np.ndarray) else getattr(table, "fields", None)

@@ -85,10 +85,11 @@ def lists_of(node: Node, is_jagged: Callable[[str], bool]) -> list[str]:
     return [name for operand in operands for name in lists_of(operand, is_jagged)]
 
 
-def has_bit_operation(node: Node) -> bool:
-    """Whether the node is a bit operation, or arithmetic on one. Such nodes keep all 64 bits."""
-    is_arithmetic = node[0] in ("add", "sub", "mul", "neg", "rem", "mod")
-    return node[0] in ON_BITS or (is_arithmetic and any(map(has_bit_operation, node[1:])))
+def is_exact(node: Node) -> bool:
+    """Whether the node is a bit operation, a %, or arithmetic on one. These keep all 64 bits."""
+    if node[0] in ("add", "sub", "mul", "neg", "mod"):
+        return any(map(is_exact, node[1:]))
+    return node[0] in ON_BITS or node[0] == "rem"
 
 
 def matching_names(name: str, known: Iterable[str]) -> list[str]:
@@ -138,9 +139,9 @@ class Formula:
         if operation in REDUCTIONS:
             element = Formula(operands[0])._run
             return self._step(repr(node), lambda scope: scope.reduce(node, element), 0)
-        if has_bit_operation(node):
+        if is_exact(node):
             return self._step("value", lambda exact: exact.value, self._add_exact(node))
-        if operation in EXACT_COMPARISONS and any(map(has_bit_operation, operands)):
+        if operation in EXACT_COMPARISONS and any(map(is_exact, operands)):
             sides = map(self._add_exact, operands)
             return self._step(operation, EXACT_COMPARISONS[operation], *sides)
         slots = list(map(self._add, operands))

@@ -65,6 +65,7 @@ def _arithmetic(operation: np.ufunc, a: Exact, b: Exact) -> Exact:
 
 
 def _integer_remainder(a: Exact, b: Exact) -> Exact:
+    """ROOT's %, which drops the fractions first."""
     size = np.fmod(*(np.where(x.value < 0, np.negative(x.bits), x.bits) for x in (a, b)))
     result = _from_bits(np.where(a.value < 0, np.negative(size), size), a.value < 0)
     return select(a.has_bits & b.has_bits & (b.bits != 0), result, MISSING)
@@ -102,6 +103,6 @@ ON_EXACT: dict[str, Callable[..., Exact]] = {
         np.isnan(test.value), MISSING, select(test.value != 0, a, b)
     ),
 }
-"""Every operation that can keep the digits. Only keys and bit operations need it to."""
+"""Every operation that can keep the digits. Only keys and `is_exact` nodes have them do so."""
 
 EXACT_COMPARISONS = {name: partial(_compare, test) for name, test in COMPARISONS.items()}

@@ -35,11 +35,6 @@ def remainder(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.where(np.abs(a) < LARGEST_EXACT, np.fmod(a, as_float(b)), np.nan)
 
 
-def _integer_remainder(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """ROOT's %, which drops the fractions first."""
-    return remainder(*(np.trunc(x) if x.dtype.kind == "f" else x for x in (a, b)))
-
-
 def _and(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """False wins over missing, so that `n > 0 && x[0] > 5` is false for an empty list."""
     return np.where((a == 0) | (b == 0), 0.0, np.where(np.isnan(a) | np.isnan(b), np.nan, 1.0))
@@ -66,7 +61,6 @@ COMPARISONS: dict[str, np.ufunc] = {
 ON_STORED_VALUES: dict[str, Callable[..., np.ndarray]] = {
     **{name: partial(_compare, test) for name, test in COMPARISONS.items()},
     "mod": remainder,
-    "rem": _integer_remainder,
 }
 """These see text as text and integers as integers."""
 
