@@ -11,7 +11,9 @@ import numpy as np
 
 from benchmarks.running import ROOT, dataset_of
 from junoopt.learners.pruning import is_hopeless
-from junoopt.records import TrialRecord, sign
+from junoopt.plugins import METRICS
+from junoopt.records import TrialRecord
+from junoopt.search.objective import facts_of
 from junoopt.search.sampled import threshold_margin
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import resolve
@@ -53,13 +55,14 @@ def whole_fits(given: dict, folder: Path) -> list[tuple[float, list[float], Tria
 
 def replay(fits: list, objective: str) -> tuple[float, np.ndarray]:
     """The share of the fitting time that is left, and how much worse each search ends, in %."""
-    costs = np.array([sign(objective) * (fit[2].validation[objective] or np.inf) for fit in fits])
+    facts = facts_of(METRICS[objective])
+    costs = np.array([facts.sign * (fit[2].validation[objective] or np.inf) for fit in fits])
     seconds = np.array([fit[2].fit_seconds for fit in fits])
 
     @cache
     def share_run(place: int, best: int) -> float:
         rate, lowest, _ = fits[place]
-        pruning_threshold = fits[best][1][-1] * threshold_margin(objective)
+        pruning_threshold = fits[best][1][-1] * threshold_margin(facts)
         stops = (
             n for n in range(1, len(lowest)) if is_hopeless(lowest[:n], pruning_threshold, rate)
         )

@@ -13,21 +13,6 @@ HEADLINE_SCORES = {
 """The test scores that tables of trials show."""
 
 
-@dataclass
-class Assessment:
-    """How good one set of predictions is. All of it is JSON; what could not be measured is None."""
-
-    validation: dict[str, float | None]
-    """Scores by name; every objective that suits the task is among them."""
-    test: dict[str, float | None]
-    per_energy: list[dict[str, Any]] = field(default_factory=list)
-    """energy, resolution, resolution_error, bias, bias_error, events; `failure` if the fit did."""
-    curves: dict[str, Any] = field(default_factory=dict)
-    """Compact histograms and curves of the test events, from which figures are drawn."""
-    notes: list[str] = field(default_factory=list)
-    """Sentences for the user: a fit that failed, events with no prediction."""
-
-
 T = TypeVar("T")
 ALL_FEATURES = "all"
 """The key of greedy selection's trial with every feature."""
@@ -46,9 +31,12 @@ class MetricFacts:
     name: str
     label: str
     unit: str
+    """Nothing, "%", or "target" for the target's own."""
     is_minimised: bool
     ideal: float | None = None
     """What a perfect model scores, if there is a bound."""
+    is_training_loss: bool = False
+    """Whether a learner's validation curve measures it."""
 
     @property
     def sign(self) -> int:
@@ -201,9 +189,6 @@ class ConditionRecord:
 
     def own(self, trials: list[TrialRecord]) -> list[TrialRecord]:
         return [trial for trial in trials if trial.condition == self.values]
-
-    def __getitem__(self, key: str) -> Any:
-        return getattr(self, key)
 
 
 @dataclass

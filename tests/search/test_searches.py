@@ -7,7 +7,7 @@ import pytest
 
 from junoopt.records import MetricFacts, TrialRecord
 from junoopt.search.base import Screening
-from junoopt.search.greedy import GreedySearch
+from junoopt.search.greedy import GreedySearch, epsilon_for
 from junoopt.search.grid import GridSearch
 from junoopt.search.sampled import SampledSearch
 from junoopt.spec.plan import Plan
@@ -124,3 +124,63 @@ def test_a_setting_that_shifts_the_curve_stops_pruning_for_other_objectives():
         return searcher.ask().pruning_threshold
 
     assert (last_bar("rmse"), last_bar("mae")) == (pytest.approx(2.002), None)
+
+
+@pytest.mark.parametrize("method", ["random", "tpe"])
+@pytest.mark.parametrize(("trials", "expected"), [(20, 20), (40, 24)])
+def test_a_finite_space_gives_distinct_points_until_it_is_exhausted(method, trials, expected):
+    space = {
+        "model.gamma": {"low": 0.1, "high": 0.4, "step": 0.1},
+        "model.max_depth": {"low": 1, "high": 3},
+        "model.subsample": [0.5, 1],
+    }
+    study = plan(method=method, trials=trials, space=space)
+    _, ended = drive(lambda ended: SampledSearch(study, ended), 3, 0, 0.2)
+    assert len({str(trial.params) for trial in ended}) == len(ended) == expected
+    assert study.trials_for_each_condition == expected
+    assert {trial.params["model.gamma"] for trial in ended} == {0.1, 0.2, 0.3, 0.4}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_redraws_alike_with_any_workers_and_resumes(seed):
+    study = plan(method="random", trials=12, space={"model.gamma": list(range(14))})
+
+    def done(*disturbance):
+        _, ended = drive(lambda ended: SampledSearch(study, ended), *disturbance)
+        return {trial.key: trial.params for trial in ended}
+
+    assert done(4, seed, 0.3) == done()
+
+
+def test_a_pruned_trial_competes_if_its_model_has_the_better_objective():
+    given = {"objective": "mae", "search": {"method": "tpe", "space": SPACE}}
+    searcher, states = SampledSearch(Plan(given, Path("study.yaml")), []), []
+    for state, score in [("complete", 2.0), ("pruned", 2.5), ("pruned", 1.5), ("pruned", 1.8)]:
+        trial = searcher.ask().as_trial(0, {}, "study")
+        trial.state, trial.validation, trial.lowest_loss = state, {"mae": score}, 1.0
+        searcher.tell(trial)
+        states.append(trial.state)
+    assert states == ["complete", "pruned", "complete", "pruned"]
+
+
+def test_a_failed_screen_refits_every_candidate():
+    searcher = greedy()([])
+    _, screening = searcher.ask(), searcher.ask()
+    searcher.tell_screened(screening.selected, None)
+    assert [work.features for work in iter(searcher.ask, None)] == [[name] for name in GAINS]
+
+
+@pytest.mark.parametrize(
+    ("objective", "score", "expected"),
+    [
+        (RMSE, 0.08, 0.0002),
+        (RMSE, 8e-6, 2e-8),
+        (MetricFacts("auc", "AUC", "", is_minimised=False, ideal=1.0), 0.92, 0.0002),
+        (MetricFacts("auc", "AUC", "", is_minimised=False, ideal=1.0), 1.0, 0.000025),
+        (MetricFacts("significance", "", "", is_minimised=False), 40.0, 0.1),
+    ],
+)
+def test_the_default_epsilon_follows_the_objectives_scale(objective, score, expected):
+    trial = TrialRecord(0, "all", "", {}, {}, validation={objective.name: score})
+    assert epsilon_for(None, objective, trial) == pytest.approx(expected)
+    assert epsilon_for(0.5, objective, trial) == 0.5

@@ -109,7 +109,7 @@ def test_bad_input_in_any_study_stops_all_before_anything_is_written(tmp_path, c
 
 
 def test_a_newer_workspace_is_refused(copy):
-    (copy / ".junoopt" / "format").write_text("2\n")
+    (copy / ".junoopt" / "format").write_text("3\n")
     assert "Upgrade junoopt" in junoopt("list", cwd=copy, status=2).stderr
 
 

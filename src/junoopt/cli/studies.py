@@ -31,15 +31,12 @@ def run(
     from junoopt.cli.study_text import print_result
     from junoopt.spec.settings import parse_assignments
     from junoopt.study.session import run_studies
-    from junoopt.study.stored import Stored
 
     overrides = parse_assignments(assignments or [])
     results = sys.stdout
     try:
         with redirect_stdout(sys.stderr):  # Ray prints its cluster's troubles
             for result in run_studies(files, overrides, workspace, workers, ray_address, fresh):
-                if isinstance(result, dict):
-                    result = Stored(workspace).result(Stored(workspace).round(result["study"]))
                 with redirect_stdout(results):
                     print_result(result, as_json)
     except KeyboardInterrupt:

@@ -3,8 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
+from junoopt.plugins import METRICS
 from junoopt.records import Round
-from junoopt.search.objective import named_facts
+from junoopt.search.objective import facts_of
 
 ATTRIBUTE = "junoopt"
 """Of a study, and of each trial. A trial's record has only gained fields since."""
@@ -17,8 +18,9 @@ _HEADLINE = {
 def upgraded(stored: dict[str, Any]) -> Round:
     identity = stored["identity"]
     headline = _HEADLINE[identity["settings"]["task"]]
+    names = (*headline, stored["objective"])
     added = {
-        "metrics": {name: asdict(named_facts(name)) for name in (*headline, stored["objective"])},
+        "metrics": {name: asdict(facts_of(METRICS[name])) for name in names},
         "headline": headline,
         "varied": [*identity["search"]["compare"], *identity["search"]["space"]],
         # Its trials were split and trained otherwise, so no new one may join them.

@@ -22,11 +22,12 @@ def setting_importance(result: "RoundResult") -> dict[str, float]:
 
     import optuna  # only now, since this runs in a worker after every study
 
+    from junoopt.search.quiet import quietly
     from junoopt.search.space import Space
 
     space = Space(dimensions)
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(direction="minimize")
+    with quietly():
+        study = optuna.create_study(direction="minimize")
     study.add_trials(
         optuna.create_trial(
             params=space.to_optuna(trial.params), distributions=space.distributions, value=cost

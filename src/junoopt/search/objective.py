@@ -1,17 +1,33 @@
 """The facts of a study's metrics, in the form that a round keeps."""
 
-from junoopt.records import HEADLINE_SCORES, MetricFacts, sign
+from typing import TYPE_CHECKING
+
+from junoopt.plugins import METRICS, TASKS
+from junoopt.records import MetricFacts
 from junoopt.spec import Study
+
+if TYPE_CHECKING:
+    from junoopt.metrics.metric import Metric
 
 
 def objective_facts(study: Study) -> MetricFacts:
-    return named_facts(study.objective)
+    return facts_of(getattr(study, "metric", None) or METRICS[study.objective])
 
 
 def headline_facts(study: Study) -> list[MetricFacts]:
-    return [named_facts(name) for name in HEADLINE_SCORES[study.task]]
+    metrics = (
+        getattr(study, "metrics", None)
+        or TASKS["regression" if study.task == "regression" else "binary"].metrics()
+    )
+    return [facts_of(metric) for metric in metrics if metric.in_tables]
 
 
-def named_facts(name: str) -> MetricFacts:
-    unit = "%" if name in ("mape", "a_tilde") else ""
-    return MetricFacts(name, name, unit, sign(name) > 0, 1.0 if name == "auc" else None)
+def facts_of(metric: "Metric") -> MetricFacts:
+    return MetricFacts(
+        metric.name,
+        metric.label,
+        metric.unit,
+        metric.sign > 0,
+        metric.ideal,
+        metric.is_training_loss,
+    )

@@ -10,25 +10,24 @@ import optuna
 from optuna.samplers import RandomSampler, TPESampler
 from optuna.trial import TrialState
 
-from junoopt.records import TrialRecord
+from junoopt.records import MetricFacts, TrialRecord
 from junoopt.search.base import Proposal, Searcher
-from junoopt.search.grid import GridSearch  # noqa: F401
 from junoopt.search.objective import objective_facts
+from junoopt.search.quiet import quietly
 from junoopt.search.space import Space, as_text
 from junoopt.spec.plan import Plan, label
 
 UNPRUNED_TRIALS = 8
 TPE_ATTEMPTS = 4
 """After this many suggestions of points that were tried, a new one is drawn at random."""
-CURVE_OBJECTIVES = ("rmse", "logloss")
 CURVE_SHIFTERS = {"model.scale_pos_weight", "model.objective"}
 """These can spoil the curve of a trial that wins by another objective."""
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
 
 
-def threshold_margin(objective: str) -> float:
+def threshold_margin(objective: MetricFacts) -> float:
     """A curve this near the best's may yet cross it by chance, or win by another objective."""
-    return 1.001 if objective in CURVE_OBJECTIVES else 1.02
+    return 1.001 if objective.is_training_loss else 1.02
 
 
 @dataclass(frozen=True, order=True)
@@ -45,7 +44,8 @@ class SampledSearch(Searcher):
         self._is_random = plan.search.method == "random"
         self.learns_from_results = not self._is_random
         self._space = Space(dict(plan.dimensions))
-        self._study = optuna.create_study(direction="minimize")
+        with quietly():
+            self._study = optuna.create_study(direction="minimize")
         self._running: dict[str, tuple[optuna.Trial, _Rival | None]] = {}
         self._ended: dict[int, _Rival | None] = {}
         self._tried: set[str] = set()
@@ -75,7 +75,7 @@ class SampledSearch(Searcher):
         self._tried.add(self._point(params))
         best = min(filter(None, map(self._ended.get, rivals)), default=None)
         self._running[str(place)] = asked, best
-        threshold = best.lowest_loss * threshold_margin(self._objective.name) if best else None
+        threshold = best.lowest_loss * threshold_margin(self._objective) if best else None
         return Proposal(str(place), label(params), params, pruning_threshold=threshold)
 
     def tell(self, trial: TrialRecord) -> None:
@@ -122,7 +122,7 @@ class SampledSearch(Searcher):
 
     def _rivals(self, place: int) -> list[int] | range:
         """The trials whose best this one is pruned against."""
-        is_other = self._objective.name not in CURVE_OBJECTIVES
+        is_other = not self._objective.is_training_loss
         shifts_curve = CURVE_SHIFTERS & set(self._plan.dimensions)
         if not self._plan.search.prune or (is_other and shifts_curve):
             return []

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import optuna
 from optuna.exceptions import StorageInternalError
@@ -22,20 +22,17 @@ from junoopt.errors import InputError, StudyError, without_password
 from junoopt.io.atomic import atomic_write
 from junoopt.records import ALL_FEATURES, Round, TrialRecord, from_json
 from junoopt.search import format_1
+from junoopt.search.quiet import quietly
 from junoopt.search.space import Dimension, Space
-from junoopt.workspace import Workspace
+from junoopt.workspace import Workspace, sqlite_url
 
-optuna.logging.set_verbosity(optuna.logging.WARNING)
 FORMAT = 2
 ROUND_ATTRIBUTE, TRIAL_ATTRIBUTE = "junoopt.round", "junoopt.trial"
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
 
 
 def team_url() -> str | None:
-    url = os.environ.get("JUNOOPT_STORAGE")
-    if url and url == os.environ.get("MLFLOW_TRACKING_URI"):
-        raise InputError("JUNOOPT_STORAGE and MLFLOW_TRACKING_URI cannot share one database.")
-    return url or None
+    return os.environ.get("JUNOOPT_STORAGE") or None
 
 
 def exists(workspace: Workspace) -> bool:
@@ -54,15 +51,16 @@ class TrialStorage:
     """Reading changes nothing, whatever the format."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._url = team_url() or f"sqlite:///{workspace.search_database}"
+        self._url = team_url() or sqlite_url(workspace.search_database)
         self._written: dict[str, tuple[int, Space]] = {}
         with self._naming_faults():
+            workspace.refuse_mlflow_database(self._url)
             if not exists(workspace):
                 with workspace.lock("search-database"):
                     if not exists(workspace):
                         with atomic_write(workspace.search_database) as draft:
-                            _storage(f"sqlite:///{draft}").engine.dispose()
-            self._storage = _storage(self._url)
+                            _storage(sqlite_url(draft)).engine.dispose()
+            self._storage = _storage(self._url, has_tables=not team_url())
 
     def latest_rounds(self) -> dict[str, Round]:
         """By the name of the study."""
@@ -107,7 +105,13 @@ class TrialStorage:
         return sorted(kept, key=lambda trial: trial.number)
 
     def migrate(self, study: str | None = None) -> None:
-        """Rewrite the rounds of format 1: one study's, or all. Nothing else may be writing them."""
+        """Rewrite the rounds of format 1, which nothing else may be writing.
+
+        Without a study's name that is all of a workspace's own, but none of a team's: a colleague
+        may be running them with the older release.
+        """
+        if study is None and team_url():
+            return
         with self._naming_faults():
             places = self._places().values()
         for place in places:
@@ -149,7 +153,8 @@ class TrialStorage:
         self._delete_copies(round_, but=old.name if old else None)
         is_minimised = round_.objective_facts.is_minimised
         direction = StudyDirection.MINIMIZE if is_minimised else StudyDirection.MAXIMIZE
-        study_id = storage.create_new_study([direction], name)
+        with quietly():
+            study_id = storage.create_new_study([direction], name)
         for stored in () if old_id is None else storage.get_all_trials(old_id, deepcopy=False):
             ended = stored.datetime_complete or datetime.now()
             storage.create_new_trial(study_id, _as_optuna(_as_record(stored), round_, space, ended))
@@ -212,8 +217,8 @@ def _as_record(stored: FrozenTrial) -> TrialRecord:
     return from_json(TrialRecord, attributes.get(TRIAL_ATTRIBUTE) or attributes[format_1.ATTRIBUTE])
 
 
-def _storage(url: str) -> optuna.storages.RDBStorage:
+def _storage(url: str, has_tables: bool = False) -> optuna.storages.RDBStorage:
+    options: dict[str, Any] = {"pool_pre_ping": True, "connect_args": {"connect_timeout": 5}}
     if url.startswith("sqlite"):
-        return optuna.storages.RDBStorage(url, engine_kwargs={"connect_args": {"timeout": 60}})
-    options = {"pool_pre_ping": True, "connect_args": {"connect_timeout": 5}}
-    return optuna.storages.RDBStorage(url, engine_kwargs=options)
+        options = {"connect_args": {"timeout": 60}}
+    return optuna.storages.RDBStorage(url, engine_kwargs=options, skip_table_creation=has_tables)

@@ -50,6 +50,7 @@ class Plan:
         self.dimensions = {path: self._dimension(path) for path in self.search.space}
         self._check_sizes()
         self._check_values()
+        self._refuse_rivals_on_other_events()
         self.champion = self._own_condition()
 
     def settings(self, values: Settings) -> Settings:
@@ -171,6 +172,18 @@ class Plan:
                         place = f"search.{section}: {path}"
                         raise self._error(place, f"{show(value)} is listed twice, or has no effect")
                     seen.add(meaning)
+
+    def _refuse_rivals_on_other_events(self) -> None:
+        """Cross-applied models are scored on the training events too, as with `data.folds`."""
+        for path, values in self._lists().items():
+            if path not in ("model", "model.cross_apply") or self.study.data.folds:
+                continue
+            if len({self.trial({path: value}).model.cross_apply is None for value in values}) > 1:
+                raise self._error(
+                    f"search.space: {path}",
+                    "models with and without cross_apply are scored on different events, so they "
+                    "cannot compete. Put it under `search.compare`, or set `data.folds`",
+                )
 
     def _own_condition(self) -> Condition:
         """Where each compared key has its own value in the file, or else its last."""

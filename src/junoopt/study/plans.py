@@ -82,8 +82,9 @@ def _other_owner(plan: Plan, stored: Stored) -> Path | None:
     round_ = stored.rounds().get(plan.study.name)
     if round_ is None:
         return None
-    places = [stored.workspace.folder / round_.file, *filter(None, [round_.absolute_file])]
-    files = [Path(place).resolve() for place in places]
+    files = [(stored.workspace.folder / round_.file).resolve()]
+    if round_.absolute_file and round_.given != plan.given:  # the workspace may have moved alone
+        files.append(Path(round_.absolute_file))
     if plan.file.resolve() in files:
         return None
     for file in files:

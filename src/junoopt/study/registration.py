@@ -3,7 +3,6 @@
 import json
 import textwrap
 from dataclasses import replace
-from functools import partial
 
 from junoopt.errors import StudyError
 from junoopt.execution.executor import Executor, Submission
@@ -13,8 +12,6 @@ from junoopt.results import RoundResult, TrialResult
 from junoopt.spec.plan import label, show, show_dimension
 from junoopt.study.reporting import figure_jobs
 from junoopt.study.stored import Stored
-from junoopt.tracking import registry
-from junoopt.tracking.client import retry
 from junoopt.tracking.entries import Entries, as_literal_markdown, as_metrics, as_params, scores
 from junoopt.tracking.runs import Tracker
 
@@ -85,8 +82,6 @@ def _reason_to_leave_out(trial: TrialResult, objective: str) -> str | None:
 
 
 def _note_former_champion(tracker: Tracker, round_: Round, best: TrialResult) -> None:
-    if not hasattr(tracker, "champion"):
-        return
     if (found := tracker.champion(round_.study)) is None:
         return
     version, run_id, metrics = found
@@ -110,8 +105,8 @@ def _register_best(tracker: Tracker, result: RoundResult) -> dict[str, str]:
             continue
         aliases = sorted({condition.alias, *["champion"] * condition.is_champion})
         about = _model_description(result, best)
-        work = partial(registry.register, tracker.client, result.study, best.run_id, aliases, about)
-        versions |= dict.fromkeys(aliases, retry(tracker.uri, work))
+        version = tracker.register(result.study, best.run_id, aliases, about)
+        versions |= dict.fromkeys(aliases, version)
     return versions
 
 
