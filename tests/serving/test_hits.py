@@ -8,7 +8,9 @@ import xgboost
 from junoopt import InputError, load_model
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hits import Geometry
-from junoopt.runtime.predictor import Part, Predictor
+from junoopt.runtime.parts import Part
+from junoopt.runtime.predictor import Predictor
+from junoopt.runtime.xgboost_trees import forest_of
 from junoopt.serving import export_model, predict_files
 from junoopt.tracking.model_folder import write_model_folder
 
@@ -39,7 +41,7 @@ def case(tmp_path_factory):
     booster = xgboost.train({"nthread": 1}, xgboost.DMatrix(counts[:, None], np.nan_to_num(counts)))
     node = ["column", "nHits"]
     settings = HitSettings(WINDOW_NS, "paper", geometry).to_json()
-    parts = [Part(booster, [node], ["score"])]
+    parts = [Part(forest_of(booster), [node], {"prediction": ["score"]})]
     model = Predictor(
         "regression", ["nHits"], {"nHits": node}, {"nHits": "number"}, parts, settings
     )

@@ -6,7 +6,12 @@ from pathlib import Path
 import jinja2
 
 from junoopt import __version__
-from junoopt.export.cpp_expressions import CppExpressions, float_literal, string_literal
+from junoopt.export.cpp_expressions import (
+    CppExpressions,
+    float_literal,
+    needs_integers,
+    string_literal,
+)
 from junoopt.runtime.parts import Part
 from junoopt.runtime.predictor import Predictor
 
@@ -15,6 +20,7 @@ def write_cpp(predictor: Predictor, path: Path) -> None:
     kinds = predictor.column_kinds
     raw = CppExpressions({name: f"row[{n}]" for n, name in enumerate(predictor.columns)}, kinds)
     evaluated = {name: f"x[{n}]" for n, name in enumerate(predictor.expressions)}
+    nodes = [node for part in predictor.parts for node in part.nodes]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), trim_blocks=True, keep_trailing_newline=True
     )
@@ -23,6 +29,7 @@ def write_cpp(predictor: Predictor, path: Path) -> None:
         namespace="junoopt_" + re.sub(r"[^0-9A-Za-z]+", "_", path.stem).strip("_"),
         columns=[(string_literal(name), kinds[name]) for name in predictor.columns],
         plain=set(kinds.values()) <= {"number"},
+        exact=needs_integers([*predictor.expressions.values(), *nodes]),
         inputs=[raw.of(node) for node in predictor.expressions.values()],
         outputs=[string_literal(name) for name in predictor.outputs],
         parts=[_part(part, evaluated, predictor.outputs) for part in predictor.parts],
