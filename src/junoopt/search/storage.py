@@ -7,7 +7,7 @@ one transaction, once its MLflow run is whole, so it never holds a running or ha
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -45,6 +45,8 @@ class _Place(NamedTuple):
     round: Round
     name: str
     is_format_1: bool
+    outdated: tuple[str, ...]
+    """The names of earlier copies, which a kill can leave."""
 
 
 class TrialStorage:
@@ -113,10 +115,11 @@ class TrialStorage:
         if study is None and team_url():
             return
         with self._naming_faults():
-            places = self._places().values()
-        for place in places:
-            if place.is_format_1 and study in (None, place.round.study):
-                self.save(place.round)
+            for place in self._places().values():
+                if study in (None, place.round.study):
+                    self._delete(*place.outdated)
+                    if place.is_format_1:
+                        self.save(place.round)
 
     def _study_id(self, round_: Round) -> int:
         """Another driver may have written the round anew since it was read."""
@@ -125,8 +128,8 @@ class TrialStorage:
         return self._storage.get_study_id_from_name(self._places()[round_.id].name)
 
     def _places(self) -> dict[str, _Place]:
-        """By the round's id. Of two copies, which a kill can leave, the later holds."""
-        places = {}
+        """By the round's id."""
+        places: dict[str, _Place] = {}
         for study in self._storage.get_all_studies():
             if stored := study.user_attrs.get(ROUND_ATTRIBUTE):
                 if stored["format"] > FORMAT:
@@ -139,7 +142,9 @@ class TrialStorage:
                 round_ = format_1.upgraded(old)
             else:
                 continue
-            places[round_.id] = _Place(round_, study.study_name, is_format_1=not stored)
+            earlier = places.get(round_.id)
+            outdated = (*earlier.outdated, earlier.name) if earlier else ()
+            places[round_.id] = _Place(round_, study.study_name, not stored, outdated)
         return places
 
     def _write_anew(self, round_: Round, space: Space, old: _Place | None) -> int:
@@ -150,7 +155,7 @@ class TrialStorage:
         storage = self._storage
         old_id = storage.get_study_id_from_name(old.name) if old else None
         name = round_.title if old_id is None else f"{round_.title}-{old_id}"
-        self._delete_copies(round_, but=old.name if old else None)
+        self._delete(name)  # an attempt that was cut short
         is_minimised = round_.objective_facts.is_minimised
         direction = StudyDirection.MINIMIZE if is_minimised else StudyDirection.MAXIMIZE
         with quietly():
@@ -159,12 +164,13 @@ class TrialStorage:
             ended = stored.datetime_complete or datetime.now()
             storage.create_new_trial(study_id, _as_optuna(_as_record(stored), round_, space, ended))
         self._describe(study_id, round_)
-        self._delete_copies(round_, but=name)
+        if old:
+            self._delete(old.name)
         return study_id
 
-    def _delete_copies(self, round_: Round, but: str | None) -> None:
-        for name in optuna.get_all_study_names(self._storage):
-            if name.startswith(round_.title) and name != but:
+    def _delete(self, *names: str) -> None:
+        for name in names:
+            with suppress(KeyError):
                 optuna.delete_study(study_name=name, storage=self._storage)
 
     def _describe(self, study_id: int, round_: Round) -> None:

@@ -11,7 +11,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from junoopt.errors import InputError
+from junoopt.errors import InputError, without_password
 from junoopt.spec.data import HitData, SimulationData, TableData
 from junoopt.spec.search import MAX_TRIALS, Range
 from junoopt.spec.settings import Settings, resolve, with_values
@@ -117,6 +117,10 @@ class Plan:
                 raise self._error("search", f"{path} cannot vary within one study")
             if self.search.method == "greedy" and path == "model.top_features":
                 raise self._error("search", "greedy selects the features itself")
+        for path, values in self.search.compare.items():
+            if without_secrets(values) != values:
+                cause = "its values name the trials, so they cannot hold a login or a query"
+                raise self._error(f"search.compare: {path}", cause)
         for path in self.search.space:
             section, _, key = path.partition(".")
             is_data_key = section == "data" and path not in DATA_CHOICES and _is_data_key(key)
@@ -230,6 +234,15 @@ def without_paths(settings: Settings, paths: list[str]) -> Settings:
             place = place[section] if isinstance(place.get(section), dict) else {}
         place.pop(key, None)
     return left
+
+
+def without_secrets(value: Any) -> Any:
+    """Settings as they may be stored and shown: addresses lose their logins and tokens."""
+    if isinstance(value, dict):
+        return {without_password(key): without_secrets(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_secrets(item) for item in value]
+    return without_password(value) if isinstance(value, str) else value
 
 
 def _by_path(study: Study) -> Settings:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from junoopt.errors import InputError
-from junoopt.spec.plan import Plan, without_paths
+from junoopt.spec.plan import Plan, without_paths, without_secrets
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import (
     PATH_KEYS,
@@ -83,7 +83,8 @@ def _other_owner(plan: Plan, stored: Stored) -> Path | None:
     if round_ is None:
         return None
     files = [(stored.workspace.folder / round_.file).resolve()]
-    if round_.absolute_file and round_.given != plan.given:  # the workspace may have moved alone
+    if round_.absolute_file and round_.given != without_secrets(plan.given):
+        # The workspace may have moved without it.
         files.append(Path(round_.absolute_file))
     if plan.file.resolve() in files:
         return None

@@ -9,7 +9,7 @@ from junoopt.execution.executor import Executor, Submission
 from junoopt.progress import say
 from junoopt.records import FormerChampion, Round
 from junoopt.results import RoundResult, TrialResult
-from junoopt.spec.plan import label, show, show_dimension
+from junoopt.spec.plan import label, show, show_dimension, without_secrets
 from junoopt.study.reporting import figure_jobs
 from junoopt.study.stored import Stored
 from junoopt.tracking.entries import Entries, as_literal_markdown, as_metrics, as_params, scores
@@ -29,7 +29,7 @@ def finish(tracker: Tracker, stored: Stored, executor: Executor, round_: Round) 
         cause = next(trial.error for trial in trials if trial.error)
         raise StudyError(f"{round_.study}: no trial gave a model to register. {cause}")
     drawings = _start_drawing(tracker, executor, result)
-    round_.best_settings = result.details(result.best).settings
+    round_.best_settings = without_secrets(result.details(result.best).settings)
     round_.not_registered = {
         condition.alias: reason
         for condition in result.conditions
@@ -147,7 +147,7 @@ def _round_description(result: RoundResult) -> str:
 
 
 def _model_description(result: RoundResult, trial: TrialResult) -> str:
-    data = dict(result.details(trial).settings["data"])
+    data = without_secrets(result.details(trial).settings["data"])
     source = data["source"]
     if source == "simulation":
         source = "junoopt's own simulation, not JUNO's official one"

@@ -15,7 +15,7 @@ from junoopt.errors import InputError
 from junoopt.records import ConditionRecord, Round
 from junoopt.search.objective import headline_facts, objective_facts
 from junoopt.spec import Range
-from junoopt.spec.plan import Plan
+from junoopt.spec.plan import Plan, without_secrets
 from junoopt.workspace import Workspace
 
 _BUDGET = ("trials", "minutes")
@@ -62,7 +62,7 @@ def describe(
         "varied": plan.varied_paths(),
         "absolute_file": str(plan.file.resolve()),
         "file": os.path.relpath(plan.file.absolute(), workspace.folder),
-        "given": plan.given,
+        "given": without_secrets(plan.given),
         "inputs": inputs,
         "identity": {
             "settings": _settings(plan, plan.first_values),
@@ -99,7 +99,7 @@ def _plan_of(round_: Round, plan: Plan) -> Plan | None:
 
     So a key that a release adds, or a default that it changes, is no change to a study file.
     """
-    if round_.given == plan.given:
+    if round_.given == without_secrets(plan.given):
         return plan
     try:
         return Plan(round_.given, plan.file)
@@ -142,7 +142,8 @@ def _as_named(plan: Plan, path: Path) -> str:
 
 
 def _settings(plan: Plan, values: dict[str, Any]) -> dict[str, Any]:
-    return plan.trial(values).model_dump(mode="json", exclude={"search", "start_from"})
+    study = plan.trial(values)
+    return without_secrets(study.model_dump(mode="json", exclude={"search", "start_from"}))
 
 
 def _search(plan: Plan) -> dict[str, Any]:
