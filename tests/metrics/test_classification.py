@@ -1,17 +1,13 @@
-import json
-from dataclasses import asdict
-
+import made_up
 import numpy as np
 import pytest
 from scipy.stats import ks_2samp
-from sklearn.metrics import log_loss, roc_auc_score, roc_curve
+from sklearn.metrics import confusion_matrix, log_loss, roc_auc_score, roc_curve
 
-from junoopt.data.dataset import Sample
-from junoopt.metrics.classification import assess, scorer
-from junoopt.spec import Study, Yields
+from junoopt.plugins import METRICS, TASKS
 
-YIELDS = Yields(signal=50, background=1000)
-OBJECTIVES = ["auc", "logloss", "efficiency_0.01", "efficiency_0.1", "efficiency_0.3"]
+YIELDS = {"signal": 50, "background": 1000}
+THREE = ["prompt", "feed_down", "background"]
 
 
 def events(seed, size=3000, digits=12):
@@ -21,13 +17,16 @@ def events(seed, size=3000, digits=12):
     return target, score.round(digits).clip(0.01, 0.99), random.uniform(0.1, 3, size)
 
 
-def assessed(yields=None, **roles):
-    study = Study(task="classification", data={"target": "true_r < 10"}, yields=yields)
-    roles = {role: [np.asarray(each, float) for each in given] for role, given in roles.items()}
-    samples = {role: Sample({}, target, weight) for role, (target, _, weight) in roles.items()}
-    result = assess(study, samples, {role: given[1] for role, given in roles.items()})
-    json.dumps(asdict(result), allow_nan=False)
-    return result
+def three_classes(seed, size=3000):
+    random = np.random.default_rng(seed)
+    target = random.integers(3, size=size)
+    odds = np.exp(random.normal(np.eye(3)[target] * [2, 1, 1.5]))
+    return target, odds / odds.sum(axis=1, keepdims=True), random.uniform(0.1, 3, size)
+
+
+def assessed(yields=None, classes=("background", "signal"), **roles):
+    roles = {role: made_up.events(*given) for role, given in roles.items()}
+    return made_up.assessed(**roles, classes=classes, yields=yields)
 
 
 @pytest.mark.parametrize("digits", [1, 12])
@@ -48,15 +47,16 @@ def test_auc_keeps_the_sign_of_weights():
     wins = (np.sign(score[signal, None] - score[background]) + 1) / 2
     expected = weight[signal] @ wins @ weight[background]
     expected /= weight[signal].sum() * weight[background].sum()
-    assert scorer("auc", target, score)(weight) == pytest.approx(expected)
+    assert assessed(test=(target, score, weight)).test["auc"] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("objective", [*OBJECTIVES, "significance"])
+@pytest.mark.parametrize("objective", [metric.name for metric in TASKS["binary"].metrics()])
 def test_scorer_agrees_with_assess_at_any_scale_of_weights(objective):
     target, score, weight = events(0)
     score[::10], weight[::7] = np.nan, -0.5
     result = assessed(YIELDS, validation=(target, score, weight), test=events(1))
-    found = scorer(objective, target, score, YIELDS)(weight * 1e-9)
+    scored = result.events["validation"]
+    found = METRICS[objective].scorer(scored)(scored.weight * 1e-9)
     assert found == pytest.approx(result.validation[objective])
     assert "300 of 3,000 validation events have no prediction" in result.notes[0]
 
@@ -83,7 +83,7 @@ def test_a_lucky_gap_in_the_background_is_not_the_best_cut():
     target = [1] * 50 + [1] * 950 + [0] * 100 + [0] * 900
     score = [0.95] * 50 + [0.6] * 1050 + [0.1] * 900
     sample = target, score, np.ones(2000)
-    result = assessed(Yields(signal=1000, background=1e6), validation=sample, test=sample)
+    result = assessed({"signal": 1000, "background": 1e6}, validation=sample, test=sample)
     assert result.test["cut"] == pytest.approx(0.35)
     assert result.test["significance"] == pytest.approx(1000 / np.sqrt(1000 + 1e5))
 
@@ -92,7 +92,7 @@ def test_perfect_separation_assumes_ten_background_events_and_says_so():
     sample = [1] * 500 + [0] * 500, [1] * 500 + [0] * 500, np.ones(1000)
     result = assessed(YIELDS, validation=sample, test=sample)
     assert result.test["significance"] == pytest.approx(50 / np.sqrt(50 + 1000 * 10 / 500))
-    assert "Fewer than 10 test background events" in result.notes[1]
+    assert "Fewer than 10 test background events" in result.notes[0]
     assert (result.test["auc"], result.test["efficiency_0.01"]) == (1, 1)
 
 
@@ -106,18 +106,18 @@ def test_overtraining_probabilities_are_scipys():
     assert found["ks_signal"] < 1e-6
 
 
-def test_uneven_weights_do_not_look_like_overtraining():
-    def uneven(seed):
+@pytest.mark.parametrize("kind", ["uneven", "steep in the score", "repeated"])
+def test_weights_and_groups_do_not_look_like_overtraining(kind):
+    def sample(seed):
         target, score, weight = events(seed, 1000)
-        return target, score, weight**4
+        if kind == "repeated":
+            rows = np.arange(1000) // 4
+            return target[rows], score[rows], None, rows
+        return target, score, weight**4 if kind == "uneven" else (1 - score) / score
 
-    found = [
-        assessed(train=uneven(seed), validation=uneven(0), test=uneven(seed + 100)).test[
-            "ks_signal"
-        ]
-        for seed in range(60)
-    ]
-    assert 0.4 < np.mean(found) < 0.65
+    pairs = [assessed(train=sample(seed), test=sample(seed + 100)) for seed in range(60)]
+    found = np.array([pair.test["ks_signal"] for pair in pairs])
+    assert 0.4 < found.mean() < 0.65 and found.min() > 1e-3
 
 
 def test_curves_hold_real_cuts_and_unit_histograms():
@@ -157,5 +157,58 @@ def test_a_constant_score_is_a_coin(score):
 def test_what_cannot_be_measured_is_none(sample):
     result = assessed(YIELDS, train=sample, validation=sample, test=sample)
     assert result.test["auc"] is result.test["cut"] is result.test["ks_background"] is None
-    assert "no ROC curve" in result.notes[-1]
-    assert np.isnan(scorer("auc", *map(np.array, sample[:2]))(np.ones(2)))
+    assert "no ROC curve" in " ".join(result.notes)
+
+
+def test_the_contamination_is_under_the_yields():
+    test = events(0, 20_000)
+    roc = assessed(YIELDS, test=test).curves["roc"]
+    signal, background = (
+        YIELDS[name] * np.array(roc[f"{name}_efficiency"]) for name in ("signal", "background")
+    )
+    assert roc["contamination"] == pytest.approx(background / (signal + background))
+
+
+def test_no_rank_score_depends_on_a_class_weight_or_on_the_scale_of_the_score():
+    def found(ratio, scale):
+        roles = {}
+        for seed, role in enumerate(("train", "validation", "test")):
+            target, score, weight = events(seed)
+            roles[role] = target, score * scale, weight * np.where(target, ratio, 1)
+        return assessed(YIELDS, **roles)
+
+    plain, rare = found(1, 1), found(1e-12, 1e-12)
+    for name in plain.test.keys() - {"logloss", "cut"}:
+        assert rare.test[name] == pytest.approx(plain.test[name]), name
+    densities = [each.curves["scores"]["test"]["signal"]["density"] for each in (plain, rare)]
+    assert np.multiply(densities[1], 1e-12) == pytest.approx(densities[0], rel=1e-4)
+
+
+def test_several_classes_have_scikit_learns_scores():
+    target, score, weight = test = three_classes(0)
+    result = assessed(classes=THREE, train=three_classes(1), test=test)
+    found = result.test
+    expected = roc_auc_score(target, score, sample_weight=weight, multi_class="ovr", average=None)
+    assert [found[f"auc_{name}"] for name in THREE] == pytest.approx(expected)
+    assert found["auc"] == pytest.approx(expected.mean())
+    assert found["logloss"] == pytest.approx(log_loss(target, score, sample_weight=weight))
+    background, signal, _ = roc_curve(target == 0, score[:, 0], sample_weight=weight)
+    assert found["efficiency_0.1"] == pytest.approx(np.interp(0.1, background, signal))
+    shares = confusion_matrix(target, score.argmax(axis=1), sample_weight=weight, normalize="true")
+    assert result.confusion["shares"] == pytest.approx(shares)
+    assert list(result.curves["roc_by_class"]) == list(result.curves["scores_by_class"]) == THREE
+
+
+def test_overtraining_is_found_in_the_class_that_has_it():
+    target, score, weight = three_classes(1)
+    score[target == 1, 1] **= 0.7
+    result = assessed(classes=THREE, train=(target, score, weight), test=three_classes(0))
+    assert result.overtrained == ["feed_down"]
+
+
+def test_a_baseline_for_several_classes_is_a_score_for_the_signal():
+    target, score, weight = three_classes(0)
+    found = assessed(classes=THREE, test=(target, score[:, 0], weight)).test
+    expected = roc_auc_score(target == 0, score[:, 0], sample_weight=weight)
+    assert found["auc_prompt"] == pytest.approx(expected)
+    assert found["auc"] is found["logloss"] is None

@@ -5,13 +5,13 @@ from scipy.stats import norm
 
 from junoopt.juno.constants import REPORTED_ENERGIES
 from junoopt.metrics.gaussian import GroupedValues
-from junoopt.metrics.resolution import fit_resolution
+from junoopt.juno.metrics.resolution import fit_resolution
 
 
 def fit_rows(rows, weight=None):
     group = np.repeat(np.arange(len(rows)), rows.shape[1])
     weight = np.ones(rows.size) if weight is None else weight.ravel()
-    return GroupedValues(rows.ravel(), group).fit(weight)
+    return GroupedValues(rows.ravel(), group, weight).fit(weight)
 
 
 def papers_fit(values):

@@ -24,8 +24,16 @@ def ks_probability(train: Scored, test: Scored, place: int) -> float | None:
     _, rank = np.unique(np.concatenate(scores), return_inverse=True)
     signed = np.concatenate(shares)
     distance = np.abs(np.bincount(rank, signed).cumsum()).max()
-    variance = (signed**2).sum() * _design_effect(rank, signed, np.concatenate(groups))
+    variance = _variance(rank, signed) * _design_effect(rank, signed, np.concatenate(groups))
     return float(kolmogorov(distance / np.sqrt(variance)))
+
+
+def _variance(rank: np.ndarray, weight: np.ndarray) -> float:
+    """Σw², or more if the heavy events gather at one end, where the distance then varies more."""
+    sizes, squares = (np.bincount(rank, each).cumsum() for each in (np.abs(weight), weight**2))
+    below = sizes / sizes[-1]
+    at_each_score = squares * (1 - below) ** 2 + (squares[-1] - squares) * below**2
+    return max(squares[-1], 4 * at_each_score.max())
 
 
 def _design_effect(rank: np.ndarray, weight: np.ndarray, group: np.ndarray) -> float:

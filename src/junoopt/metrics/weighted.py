@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 MOST_BINS = 20
 EVENTS_PER_BIN = 40
 MOST_BINS_MERGED = 4
-BLOCKS = 2048
-"""Errors treat groups in this many random blocks, which costs nothing in rigour and saves time."""
+BLOCKS = 512
+"""To save time, errors treat the groups of events as this many random blocks of groups."""
 
 
 def effective_events(weight: np.ndarray) -> float:
