@@ -12,7 +12,7 @@ from junoopt.learners.fitting import Job
 from junoopt.learners.learning import fit
 from junoopt.runtime.parts import predict_parts
 from junoopt.spec import Study
-from junoopt.trial.bridge import first_events
+from junoopt.trial.jobs import training_events
 
 STOPPING_EVERY = 6
 """One in this many of a fold's training groups stops the boosting, so the held-out ones don't."""
@@ -58,11 +58,3 @@ def out_of_fold(study: Study, job: Job, pool: Sample, folds: int) -> np.ndarray:
         rows.append(fold.held_out)
         predictions.append(predict_parts(parts, pool.take(fold.held_out).inputs, job.threads))
     return np.concatenate(predictions)[np.argsort(np.concatenate(rows))]
-
-
-def training_events(study: Study, sample: Sample) -> Sample:
-    """Where training events are scored too, a dataset holds all, so that rivals share them."""
-    count = study.data.train_events
-    if count is None or count >= len(sample):
-        return sample
-    return first_events(sample, count, study.task_kind.has_classes)

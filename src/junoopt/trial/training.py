@@ -18,11 +18,10 @@ from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
 from junoopt.trial.bootstrap import resampled_scores
 from junoopt.trial.bridge import bridged
-from junoopt.trial.folds import out_of_fold, training_events
+from junoopt.trial.folds import out_of_fold
+from junoopt.trial.jobs import FitCache, make_job
 from junoopt.trial.predictor import make_predictor
 from junoopt.trial.scoring import assess, effective_counts, has_prediction
-
-FitCache = dict[Any, Any]
 
 
 @bridged
@@ -36,20 +35,19 @@ def run_trial(
 ) -> Outcome:
     """Fill in `trial`, on its own features if it names any."""
     start = time.perf_counter()
-    job = _job(dataset, threads, cache, study, trial.features or dataset.features)
+    job = make_job(dataset, threads, cache, study, trial.features or dataset.features)
     fitted = fit(study.model, replace(job, pruning_threshold=pruning_threshold))
     fit_seconds = time.perf_counter() - start
     features = list(fitted.ranking) if study.model.top_features else job.features
     used = replace(dataset, train=job.train)
-    predictor = make_predictor(used, study, features, fitted.parts, fitted.details, cache)
+    own_cache = {} if job.cache is None else cache
+    predictor = make_predictor(used, study, features, fitted.parts, fitted.details, own_cache)
 
     samples, predictions = _predict(study, dataset, job, predictor)
     events, assessment = assess(study, dataset, samples, predictions)
     if assessment.validation.get(objective := study.metric.name) is None:
         causes = " ".join(assessment.notes)
-        raise StudyError(
-            f"{objective} could not be measured on validation events. {causes}"
-        )
+        raise StudyError(f"{objective} could not be measured on validation events. {causes}")
 
     validation = events["validation"]
     recorded = vars(assessment).copy()
@@ -98,22 +96,7 @@ def run_screen(
     candidates: list[str],
     keep: int,
 ) -> list[str]:
-    return screen(study.model, _job(dataset, threads, cache, study, selected), candidates, keep)
-
-
-def _job(dataset: Dataset, threads: int, cache: FitCache, study: Study, features: list[str]) -> Job:
-    train = training_events(study, dataset.train)
-    return Job(
-        study.task,
-        features,
-        train,
-        dataset.validation,
-        study.seed,
-        threads,
-        cache=cache if train is dataset.train else None,
-        classes=dataset.classes,
-        loss=study.attachments.loss,
-    )
+    return screen(study.model, make_job(dataset, threads, cache, study, selected), candidates, keep)
 
 
 def _predict(

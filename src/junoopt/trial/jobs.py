@@ -1,0 +1,36 @@
+"""What a trial asks of its learner."""
+
+from typing import Any
+
+from junoopt.data.dataset import Dataset, Sample
+from junoopt.learners.fitting import Job
+from junoopt.spec import Study
+from junoopt.trial.bridge import first_events
+
+FitCache = dict[Any, Any]
+
+
+def make_job(
+    dataset: Dataset, threads: int, cache: FitCache | None, study: Study, features: list[str]
+) -> Job:
+    """`cache` is the dataset's, so it serves only a job with all of its training events."""
+    train = training_events(study, dataset.train)
+    return Job(
+        study.task,
+        features,
+        train,
+        dataset.validation,
+        study.seed,
+        threads,
+        cache=cache if train is dataset.train else None,
+        classes=dataset.classes,
+        loss=study.attachments.loss,
+    )
+
+
+def training_events(study: Study, sample: Sample) -> Sample:
+    """Where training events are scored too, a dataset holds all, so that rivals share them."""
+    count = study.data.train_events
+    if count is None or count >= len(sample):
+        return sample
+    return first_events(sample, count, study.task_kind.has_classes)
