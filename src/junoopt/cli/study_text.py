@@ -24,8 +24,10 @@ def print_result(result: RoundResult, as_json: bool) -> None:
         f"{len(result.trials)} trials, ranked by validation {result.objective.name}"
     )
     for condition in result.conditions:
-        write(f"\n{condition.label}:\n" if result.is_comparison else "")
-        _print_trials(result, condition)
+        is_in_comparison = result.is_comparison and condition.trials == [condition.best]
+        if not is_in_comparison or condition.baseline:
+            write(f"\n{condition.label}:\n" if result.is_comparison else "")
+            _print_trials(result, condition)
     if result.is_comparison:
         _print_comparison(result)
     if best := result.best:
@@ -96,7 +98,7 @@ def _print_comparison(result: RoundResult) -> None:
                 *_cells(best.test if best else {}, scores),
             ]
         )
-    write("\nThe conditions do not compete. Each one's own best, beside the champion's:\n")
+    write("\nThe conditions do not compete. Each one's model, beside the champion's:\n")
     header = ["condition", "model", "", "", _heading(objective), "difference"]
     print_table([*header, *_test_headings(scores)], rows, text_columns=4)
 

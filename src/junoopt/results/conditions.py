@@ -78,7 +78,9 @@ class ConditionResult:
         """best, tie, nothing, or the state of a trial that is not complete."""
         if trial.state != "complete":
             return trial.state
-        return "best" if trial is self.best else "tie" if trial.ties else ""
+        if trial is self.best:  # a condition's only trial has won nothing
+            return "" if self.values and len(self.trials) == 1 else "best"
+        return "tie" if trial.ties else ""
 
 
 def condition_result(
