@@ -164,6 +164,8 @@ class TrialDetails:
     model: dict[str, Any] = field(default_factory=dict)
     """What the learner says of its model, such as the number of trees."""
     leaves: list[dict[str, Any]] = field(default_factory=list)
+    samples: list[dict[str, Any]] = field(default_factory=list)
+    """For each sample, the rows read, cut and kept, and their weights."""
 
 
 @dataclass

@@ -60,7 +60,7 @@ def test_a_trial_ten_times_worse_is_no_tie_though_a_few_events_make_it_so(wild):
     for each in (spoilt, errors, errors * 1.0001 + np.roll(errors, 1) / 100):
 
         def rmse(weight, each=each):
-            return np.sqrt(np.average(each**2, weights=weight))
+            return float(np.sqrt(np.average(each**2, weights=weight)))
 
         trial = TrialRecord(0, "", "", {}, {}, validation={"rmse": rmse(None)})
         trial.resampled = resampled_scores(rmse, np.ones(4000), np.arange(4000))
@@ -89,7 +89,7 @@ def test_a_default_that_follows_a_varied_key_is_not_shown_as_fixed(folder):
 
 def test_a_worse_rerun_shows_both_scores_and_a_way_back_that_works(run, folder):
     good, _ = run("rerun")
-    worse, text = run("rerun", features=["c"])
+    worse, text = run("rerun", features=["b"])
     assert worse["former_champion"]["version"] == "1"
     assert worse["former_champion"]["test"]["rmse"] == good["best"]["test"]["rmse"]
     for summary in (good, worse):
@@ -98,7 +98,7 @@ def test_a_worse_rerun_shows_both_scores_and_a_way_back_that_works(run, folder):
     client = mlflow_client(folder)
     note = client.get_run(good["run_id"]).data.tags["mlflow.note.content"]
     assert "models:/rerun/1" in note and "@champion" not in note
-    assert junoopt.load_model("rerun", folder).columns == ["c"]
+    assert junoopt.load_model("rerun", folder).columns == ["b"]
     exec("\n".join(line.strip() for line in text.split("To go back:\n")[1].splitlines()[:2]))
     assert len(junoopt.load_model("rerun", folder).columns) == 8
 
