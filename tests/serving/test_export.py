@@ -16,7 +16,8 @@ from junoopt.expressions.parsing import parse
 from junoopt.learners.fitting import Job
 from junoopt.learners.learning import fit
 from junoopt.runtime.operations import FUNCTIONS, ON_FLOATS, ON_STORED_VALUES
-from junoopt.runtime.predictor import Part, Predictor
+from junoopt.runtime.parts import Part
+from junoopt.runtime.predictor import Predictor
 from junoopt.serving import export_model
 from junoopt.spec.tree import TreeSettings
 from junoopt.spec.xgboost import XGBoostSettings

@@ -44,7 +44,7 @@ def test_rows_of_mixed_inputs_keep_their_order_and_columns(models, table, tmp_pa
     ]
     model, output = models["ranges"], tmp_path / f"out{suffix}"
     written = predict_files(model.folder, inputs, output, keep=["N", "k*"])
-    assert written == (500, {NO_PREDICTION: np.isnan(model.expected).sum()})
+    assert written == (500, {NO_PREDICTION: np.isnan(model.expected).sum()}, [])
     expected = table[["n", "kind"]].assign(prediction=model.expected)
     pd.testing.assert_frame_equal(read(output), expected, check_exact=True, check_dtype=False)
 
@@ -81,10 +81,11 @@ def test_an_input_with_no_rows_gives_an_output_with_none(models, table, tmp_path
 def test_a_bad_input_leaves_the_old_output(models, table, tmp_path, spoil, keep, message):
     save(table, tmp_path / "a.parquet")
     save(spoil(table), tmp_path / "b.parquet")
-    (output := tmp_path / "out.csv").write_text("old")
+    predict_files(models["plain"].folder, tmp_path / "a.parquet", output := tmp_path / "out.root")
+    old = output.read_bytes()
     with pytest.raises(InputError, match=message):
         predict_files(models["plain"].folder, tmp_path / "*.parquet", output, keep=keep)
-    assert output.read_text() == "old"
+    assert output.read_bytes() == old
     assert len(list(tmp_path.iterdir())) == 3
 
 

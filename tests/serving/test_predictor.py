@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -7,8 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from junoopt import load_model
 from junoopt.runtime import parts
 from junoopt.runtime.predictor import Predictor
+from junoopt.serving import export_model
+
+EXPORTS_1 = Path(__file__).parent / "format-1-exports"
 
 
 @pytest.mark.parametrize("name", ["plain", "classifier", "classes", "relative", "ranges", "lists"])
@@ -74,3 +79,20 @@ def test_a_model_stored_in_format_1_still_loads():
     predictor = Predictor.load(Path(__file__).parent / "format-1")
     table = {"x": [10, 1000, 0, 10], "jets": [[1, 1], [3], [4], []]}
     np.testing.assert_array_equal(predictor.predict(table), [2 * 1, 3 * 5, 4 * 5, np.nan])
+
+
+@pytest.mark.parametrize("name", ["boosted.json", "boosted.onnx", "tree", "dtree"])
+def test_an_export_of_format_1_predicts_the_same(name):
+    table = pd.read_csv(EXPORTS_1 / "predictions.csv", engine="pyarrow")
+    np.testing.assert_allclose(load_model(EXPORTS_1 / name).predict(table), table[name], rtol=1e-14)
+
+
+def test_purity_trees_of_format_1_keep_their_purities_and_weights(tmp_path):
+    export_model(EXPORTS_1 / "tree", "dtree", tmp_path / "new")
+    assert (tmp_path / "new/dtree.txt").read_text() == (EXPORTS_1 / "dtree/dtree.txt").read_text()
+
+
+def test_a_model_that_has_predicted_can_go_to_another_process(models, table):
+    model = load_model(models["relative"].folder)
+    expected = model.predict(table)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(table), expected)

@@ -8,6 +8,7 @@ import typer
 
 from junoopt.cli.hits import LayoutOption
 from junoopt.cli.options import WorkspaceOption
+from junoopt.errors import printable
 from junoopt.progress import progress_bar, say
 
 
@@ -50,9 +51,17 @@ def predict(
         typer.Option(help="PMT positions for hits, in place of the model's.", metavar="FILE"),
     ] = None,
     layout: LayoutOption = None,
+    name: Annotated[
+        str | None,
+        typer.Option(help="The new column's name; with classes, NAME_<class>.", metavar="COLUMN"),
+    ] = None,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Go on even if the input is unlike the training data."),
+    ] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write the column `prediction`: one row for each input row or event, in order."""
+    """Write `prediction`, or each class's score: a row for each input row or event, in order."""
     from junoopt.serving import predict_files
     from junoopt.spec.layout import parse_layout
 
@@ -65,12 +74,16 @@ def predict(
             columns=_names(columns) if columns else None,
             geometry=geometry,
             layout=parse_layout(layout),
+            name=name,
+            force=force,
             workspace=workspace,
             progress=update,
         )
+    for note in written.notes:
+        say(note)
     for cause, count in written.counts.items():
         say(f"{cause}: {count:,}")
-    print(f"Wrote {written.rows:,} rows to {output}")
+    print(printable(f"Wrote {written.rows:,} rows to {output}"))
 
 
 def export(
@@ -83,7 +96,7 @@ def export(
     from junoopt.serving import export_model
 
     needed = export_model(model, file_format.value, output, workspace)
-    print(f"Wrote {output}. Its columns: {', '.join(needed)}")
+    print(printable(f"Wrote {output}. Its columns: {', '.join(needed)}"))
 
 
 def _names(listed: str) -> list[str]:

@@ -28,6 +28,10 @@ def write_cpp(predictor: Predictor, path: Path) -> None:
         version=__version__,
         namespace="junoopt_" + re.sub(r"[^0-9A-Za-z]+", "_", path.stem).strip("_"),
         columns=[(string_literal(name), kinds[name]) for name in predictor.columns],
+        defaults=[
+            (string_literal(name), raw.of(["text" if isinstance(value, str) else "number", value]))
+            for name, value in predictor.defaults.items()
+        ],
         plain=set(kinds.values()) <= {"number"},
         exact=needs_integers([*predictor.expressions.values(), *nodes]),
         inputs=[raw.of(node) for node in predictor.expressions.values()],

@@ -9,10 +9,12 @@ import numpy as np
 import xgboost
 
 from junoopt.errors import InputError
+from junoopt.export.purities import final_trees
 from junoopt.runtime.expressions import Node, columns_of, evaluate, walk
 from junoopt.runtime.forest import LEAF, Forest
 from junoopt.runtime.parts import Part, class_scores
 from junoopt.runtime.predictor import Predictor
+from junoopt.runtime.purity_trees import as_part
 
 ATTRIBUTE = "junoopt"
 OBJECTIVES = {"logistic": "binary:logistic", "exp": "reg:gamma"}
@@ -47,7 +49,8 @@ def read_xgboost(path: Path) -> Predictor:
 def _one_output(part: Part) -> tuple[Part, dict[str, Any], float]:
     """The part with its scaling in the leaves, its objective and its base score."""
     ((name, output),) = part.outputs.items()
-    output = _without_idle_cap(output, part.forest)
+    if trees := final_trees(part):
+        part, output = as_part(trees, part.inputs), ["score"]
     link = output[0] if output[0] in OBJECTIVES else None
     offset, scale = _line(output[1] if link else output)
     start = offset + scale * float(part.forest.start[0])
@@ -155,15 +158,6 @@ def _column_name(node: Node, predictor: Predictor) -> str:
     return raw[1]
 
 
-def _without_idle_cap(output: Node, forest: Forest) -> Node:
-    """A mean of purities is capped at 1, which only float32 rounding can pass."""
-    if output[:2] != ["min", ["score"]]:
-        return output
-    leaves = np.where(forest.left == LEAF, forest.value, -np.inf)
-    highest = forest.start[0] + np.maximum.reduceat(leaves, forest.roots).sum(dtype=float)
-    return ["score"] if highest < evaluate(output[2], {}, 1)[0] + 1e-6 else output
-
-
 def _line(node: Node) -> tuple[float, float]:
     """The offset and scale of a node that is a straight line in the score."""
     if not any(each[0] == "score" for each in walk(node)):
@@ -176,7 +170,7 @@ def _line(node: Node) -> tuple[float, float]:
             return a + b, a_scale + b_scale
         if not (a_scale and b_scale):
             return a * b, a * b_scale + b * a_scale
-    raise _cannot_hold(f"'{node[0]}' applied to the trees' sum")
+    raise _cannot_hold("a function of the trees' sum, which `model.transform: none` avoids")
 
 
 def _cannot_hold(what: str) -> InputError:

@@ -2,14 +2,17 @@
 
 import json
 import math
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from junoopt import __version__
+from junoopt.errors import InputError
 from junoopt.export.onnx_expressions import Graph, cannot_hold
+from junoopt.runtime.expressions import Node
 from junoopt.runtime.forest import LEAF, Forest
 from junoopt.runtime.predictor import Predictor
 
@@ -22,8 +25,13 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
     if not columns:
         raise cannot_hold("a model that reads no column")
     graph = Graph(columns)
-    raw = {name: name for name in columns}
+    keys = predictor.integer_keys
+    raw = {name: graph.double(name) if name in keys else name for name in columns}
     inputs = {name: graph.input(node, raw) for name, node in predictor.expressions.items()}
+    if predictor.fold and len(keys) == len(predictor.keys):
+        # Any other key is worked out in doubles, and has no prediction once it loses digits.
+        with suppress(InputError):
+            inputs[predictor.fold] = _fold(graph, predictor.expressions[predictor.fold], keys)
     values = dict.fromkeys(predictor.outputs, graph.number(math.nan))
     for part in reversed(predictor.parts):
         margins = _margins(graph, part.forest, [graph.input(n, inputs) for n in part.inputs])
@@ -40,7 +48,11 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
         results.append(name)
 
     def vectors(names: list[str]) -> list[onnx.ValueInfoProto]:
-        return [helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows"]) for name in names]
+        types = (helper.np_dtype_to_tensor_dtype(np.dtype(keys.get(name, float))) for name in names)
+        return [
+            helper.make_tensor_value_info(*each, ["rows"])
+            for each in zip(names, types, strict=True)
+        ]
 
     nodes = _leading_to(results, graph.nodes)
     model = helper.make_model(
@@ -50,9 +62,19 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
         producer_name="junoopt",
         producer_version=__version__,
     )
-    stored = {"task": predictor.task, "hit_settings": predictor.hit_settings}
+    stored = predictor.described()
+    stored |= {"outputs": predictor.outputs, "hit_settings": predictor.hit_settings}
     helper.set_model_props(model, {"junoopt": json.dumps(stored)})
     onnx.save(model, path, format="protobuf")
+
+
+def _fold(graph: Graph, node: Node, keys: dict[str, str]) -> str:
+    match node:
+        case ["abs", ["rem", ["column", name], ["number", folds]]] if keys[name] == "uint64":
+            divisor = numpy_helper.from_array(np.array([folds], np.uint64))
+            return graph.double(graph.add("Mod", name, graph.add("Constant", value=divisor)))
+    signed = {name: graph.add("Cast", name, to=TensorProto.INT64) for name in keys}
+    return graph.double(graph.key(node, signed))
 
 
 def _leading_to(results: list[str], nodes: list[onnx.NodeProto]) -> list[onnx.NodeProto]:

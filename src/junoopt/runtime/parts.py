@@ -21,7 +21,7 @@ BLOCK_ROWS = 49_152
 FEWEST_ROWS_FOR_A_THREAD = 2048
 STEPS_WORTH_COMPILING = 10**8
 """NumPy takes as long for this many steps down a tree as Numba takes to load."""
-_steps_asked = 0
+_steps_taken = 0
 
 
 @dataclass
@@ -112,11 +112,9 @@ class Runner:
         self.steps = max(len(part.forest.roots) * part.forest.depth for part in parts)
 
     def expect(self, rows: int) -> None:
-        """Load the compiled kernel once this process has been asked for enough to repay it."""
-        global _steps_asked
-        _steps_asked += rows * self.steps
+        """Load the compiled kernel if these rows, with all before them, would repay it."""
         enough = STEPS_WORTH_COMPILING / (10 if sys.modules.get("numba") else 1)
-        if _steps_asked > enough and find_spec("numba"):
+        if _steps_taken + rows * self.steps > enough and find_spec("numba"):
             from .compiled import margins
 
             _ReadyPart.margins = staticmethod(margins)
@@ -125,7 +123,9 @@ class Runner:
         return {name: as_input(value(columns, rows)) for name, value in self.expressions.items()}
 
     def predict(self, columns: Mapping[str, Column], rows: int, threads: int) -> np.ndarray:
+        global _steps_taken
         self.expect(rows)
+        _steps_taken += rows * self.steps
         prediction = np.full((rows, self.outputs), np.nan)
         threads = max(1, min(threads or _default_threads(), rows // FEWEST_ROWS_FOR_A_THREAD))
         blocks = threads * math.ceil(rows / (threads * BLOCK_ROWS))

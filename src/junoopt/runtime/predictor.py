@@ -10,45 +10,36 @@ from typing import Any
 import numpy as np
 
 from . import MANIFEST, format_1
-from .columns import ModelError, read_columns
-from .expressions import Node, columns_of
+from .columns import ModelError
 from .forest import Forest
+from .inputs import ModelInputs
 from .parts import Part, Runner, inputs_of, predict_parts
 
 __all__ = ["Part", "Predictor", "predict_parts"]
 
 FORMAT = 2
 HIT_SETTINGS = "hit_settings.json"
+TRAINING_ROWS = "training_rows.npz"
 _READERS = {"forest": Forest.from_bytes, "xgboost": format_1.read_booster}
 """For each kind of model that a part may hold."""
 
 
 @dataclass
-class Predictor:
-    task: str
-    features: list[str]
-    expressions: dict[str, Node]
-    """Each input of the parts, as a syntax tree over raw columns."""
-    column_kinds: dict[str, str]
+class Predictor(ModelInputs):
     parts: list[Part]
     hit_settings: dict[str, Any] | None = None
     """What turns raw PMT hits into this model's columns, if it was trained on hits."""
     details: dict[str, Any] = field(default_factory=dict)
+    training_rows: bytes | None = None
+    """Which rows of which files it has learnt from. Predictions do not read this."""
 
     def __post_init__(self) -> None:
         self.expressions = {name: self.expressions[name] for name in inputs_of(self.parts)}
-        self.column_kinds = {
-            name: self.column_kinds[name] for name in columns_of(*self.expressions.values())
-        }
+        super().__post_init__()
 
     def __getstate__(self) -> dict[str, Any]:
         """Callers may send a model to their own processes."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
-
-    @property
-    def columns(self) -> list[str]:
-        """The raw columns that a prediction needs."""
-        return list(self.column_kinds)
 
     @property
     def outputs(self) -> list[str]:
@@ -60,13 +51,13 @@ class Predictor:
 
     def predict(self, table: Any, threads: int = 0) -> np.ndarray:
         """Float64 for a DataFrame or a mapping of raw columns: [rows], or [rows, outputs]."""
-        return self.runner.predict(*read_columns(table, self.column_kinds), threads)
+        return self.runner.predict(*self.read(table), threads)
 
     def predict_inputs(self, inputs: Mapping[str, np.ndarray], threads: int = 0) -> np.ndarray:
         return predict_parts(self.parts, inputs, threads)
 
     def manifest(self) -> dict[str, Any]:
-        """All but the forests and the hit settings."""
+        """All but what has a file of its own."""
         parts = [
             {
                 "model": {"kind": "forest", "file": _forest_file(number)},
@@ -76,8 +67,7 @@ class Predictor:
             }
             for number, part in enumerate(self.parts)
         ]
-        plain = {name: getattr(self, name) for name in _PLAIN_FIELDS}
-        return {"format": FORMAT, **plain, "parts": parts}
+        return {"format": FORMAT, **self.described(), "parts": parts, "details": self.details}
 
     @classmethod
     def from_manifest(
@@ -98,8 +88,9 @@ class Predictor:
             forest = _READERS[part["model"]["kind"]](read(part["model"]["file"]))
             forest.check(len(part["inputs"]))
             parts.append(Part(forest, part["inputs"], part["outputs"], part["when"]))
-        plain = {name: manifest[name] for name in _PLAIN_FIELDS if name in manifest}
-        return cls(**plain, parts=parts, hit_settings=hit_settings)
+        names = [each.name for each in fields(ModelInputs) if each.name in manifest]
+        inputs = {name: manifest[name] for name in names}
+        return cls(**inputs, parts=parts, hit_settings=hit_settings, details=manifest["details"])
 
     def to_files(self) -> dict[str, bytes]:
         files = {MANIFEST: json.dumps(self.manifest()).encode()}
@@ -107,22 +98,30 @@ class Predictor:
             files[_forest_file(number)] = part.forest.to_bytes()
         if self.hit_settings is not None:
             files[HIT_SETTINGS] = json.dumps(self.hit_settings).encode()
+        if self.training_rows is not None:
+            files[TRAINING_ROWS] = self.training_rows
         return files
 
     @classmethod
     def load(cls, folder: Path | str) -> "Predictor":
         folder = Path(folder)
-        hits = folder / HIT_SETTINGS
-        return cls.from_manifest(
+        hits, rows = folder / HIT_SETTINGS, folder / TRAINING_ROWS
+        predictor = cls.from_manifest(
             json.loads((folder / MANIFEST).read_bytes()),
             lambda name: (folder / Path(name).name).read_bytes(),
             json.loads(hits.read_bytes()) if hits.exists() else None,
         )
+        predictor.training_rows = rows.read_bytes() if rows.exists() else None
+        return predictor
 
 
-_PLAIN_FIELDS = [
-    each.name for each in fields(Predictor) if each.name not in ("parts", "hit_settings")
-]
+def as_users_get(values: np.ndarray, outputs: list[str], table: Any = None) -> Any:
+    """One output as it is; several as a DataFrame, whose rows align with the table's."""
+    if len(outputs) == 1:
+        return values
+    import pandas as pd
+
+    return pd.DataFrame(values, table.index if isinstance(table, pd.DataFrame) else None, outputs)
 
 
 def _forest_file(number: int) -> str:

@@ -7,6 +7,7 @@ from junoopt.errors import InputError
 from junoopt.io.atomic import atomic_write, refuse_overwriting
 from junoopt.runtime.predictor import Predictor
 from junoopt.serving.loading import open_predictor
+from junoopt.serving.own_outputs import refuse_unless_export
 
 WRITERS = {
     "xgboost": ("export.native", "write_xgboost"),
@@ -24,6 +25,7 @@ def export_model(
         raise InputError(f"the format is one of {', '.join(WRITERS)}, not '{file_format}'.")
     output = Path(output)
     refuse_overwriting(output, [model])
+    refuse_unless_export(output)
     predictor = open_predictor(model, workspace)
     if not isinstance(predictor, Predictor):
         raise InputError(f"{model}: ONNX cannot be converted. Export from the study's name.")

@@ -16,9 +16,9 @@ Files = str | Path | Sequence[str | Path]
 """A path, a glob or a list. `file.root:tree` picks a tree."""
 
 
-def locate(files: Files) -> list[Location]:
+def locate(files: Files, skipped: list[Location] | None = None) -> list[Location]:
     listed = [files] if isinstance(files, str | Path) else files
-    return expand([str(file) for file in listed], Path())
+    return expand([str(file) for file in listed], Path(), skipped)
 
 
 def holds_hits(location: Location, settings: dict[str, Any] | None) -> bool:
@@ -55,3 +55,7 @@ def hit_chunks(
         progress=progress,
         counts=counts,
     )
+
+
+def own_settings(location: Location, table: Any, settings: dict[str, Any] | None) -> list[str]:
+    return []  # TEMPORARY

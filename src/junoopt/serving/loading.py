@@ -11,7 +11,9 @@ import numpy as np
 from junoopt.errors import InputError
 from junoopt.io.errors import reading
 from junoopt.runtime import MANIFEST
-from junoopt.runtime.columns import ModelError, read_columns
+from junoopt.runtime.columns import ModelError
+from junoopt.runtime.inputs import ModelInputs
+from junoopt.runtime.parts import PREDICTION
 from junoopt.runtime.predictor import Predictor
 
 DTREE_FILES = ("dtree.txt", "variables.txt", "filter.txt", "nested.txt")
@@ -26,8 +28,10 @@ def explaining(source: object = None) -> Iterator[None]:
         raise InputError(f"{source}: {error}" if source else str(error)) from None
 
 
-class OnnxPredictor:
+class OnnxPredictor(ModelInputs):
     """An ONNX export, run by onnxruntime."""
+
+    training_rows = None
 
     def __init__(self, path: Path) -> None:
         try:
@@ -35,22 +39,35 @@ class OnnxPredictor:
         except ImportError:
             raise InputError(f"{path}: running ONNX needs `pip install onnxruntime`.") from None
         self.session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-        stored = self.session.get_modelmeta().custom_metadata_map.get("junoopt")
-        if stored is None:
+        text = self.session.get_modelmeta().custom_metadata_map.get("junoopt")
+        if text is None:
             raise InputError(f"{path}: is an ONNX model, but `junoopt export` did not write it.")
-        self.hit_settings: dict[str, Any] | None = json.loads(stored)["hit_settings"]
-        self.columns = [tensor.name for tensor in self.session.get_inputs()]
-        self.outputs = [tensor.name for tensor in self.session.get_outputs()]
-        self.column_kinds = dict.fromkeys(self.columns, "number")
+        stored = json.loads(text)
+        self.hit_settings: dict[str, Any] | None = stored.pop("hit_settings")
+        if "outputs" not in stored:  # format 1
+            names = [tensor.name for tensor in self.session.get_inputs()]
+            stored["expressions"] = {name: ["column", name] for name in names}
+            stored |= {"features": names, "column_kinds": dict.fromkeys(names, "number")}
+        self.outputs: list[str] = stored.pop("outputs", [PREDICTION])
+        super().__init__(**stored)
 
     def predict(self, table: Any, threads: int = 0) -> np.ndarray:
         """onnxruntime chooses its own threads."""
-        columns, rows = read_columns(table, self.column_kinds)
-        feed = {name: np.asarray(column, np.float64) for name, column in columns.items()}
-        if not rows:
-            return np.empty((0, len(self.outputs)) if len(self.outputs) > 1 else 0)
-        values = self.session.run(None, feed)
-        return np.column_stack(values) if len(values) > 1 else values[0]
+        columns, rows = self.read(table)
+        values = np.full((rows, len(self.outputs)), np.nan)
+        if rows:
+            feed = {name: self._tensor(name, np.asarray(columns[name])) for name in columns}
+            values = np.column_stack(self.session.run(None, feed))
+        return values if len(self.outputs) > 1 else values[:, 0]
+
+    def _tensor(self, name: str, column: np.ndarray) -> np.ndarray:
+        if name not in self.integer_keys:
+            return column.astype(np.float64, copy=False)
+        with np.errstate(invalid="ignore"):
+            whole = column.astype(self.integer_keys[name])
+        if (whole != column).any():
+            raise ModelError(f"this export needs a {whole.dtype} in each row of column {name}.")
+        return whole
 
 
 def open_predictor(model: str | Path, workspace: str | Path | None) -> Predictor | OnnxPredictor:

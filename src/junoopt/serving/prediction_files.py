@@ -1,15 +1,15 @@
 """Files in, and a file of predictions out, chunk by chunk."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from junoopt.errors import InputError, did_you_mean
+from junoopt.errors import InputError
 from junoopt.io.atomic import refuse_overwriting
 from junoopt.io.columns import jagged
 from junoopt.io.formats import Table, open_table
@@ -17,26 +17,44 @@ from junoopt.io.parallel import Progress, in_threads
 from junoopt.io.paths import Location
 from junoopt.io.table import Chunk
 from junoopt.io.writers import write_table
+from junoopt.machine import usable_cores
 from junoopt.runtime.columns import KIND_WORDS, ModelError, match_columns
-from junoopt.runtime.expressions import Column, matching_names
-from junoopt.serving.inputs import Files, hit_chunks, holds_hits, locate
-from junoopt.serving.model import Model, load_model
+from junoopt.runtime.expressions import Column
+from junoopt.runtime.parts import PREDICTION
+from junoopt.runtime.predictor import Predictor
+from junoopt.serving.domain import Survey
+from junoopt.serving.inputs import Files, hit_chunks, holds_hits, locate, own_settings
+from junoopt.serving.kept_columns import KeptColumns
+from junoopt.serving.loading import OnnxPredictor, explaining, open_predictor
+from junoopt.serving.own_outputs import IN_DOMAIN, METADATA, SEEN, refuse_unless_predictions
+from junoopt.trial.training_rows import SeenFile, find_seen
 
-PREDICTION = "prediction"
 NO_PREDICTION = "rows with no prediction (outside the ranges, or no first estimate)"
+OUTSIDE = f"rows unlike the training rows ({IN_DOMAIN} is false)"
+SEEN_COUNTS = (
+    f"rows that the model was trained on, so its scores are too good there ({SEEN[0]})",
+    f"validation rows, which helped to choose the model ({SEEN[1]})",
+)
 _NO_ROWS: dict[str, Column] = {
     "number": np.empty(0),
     "text": np.empty(0, object),
     "jagged": jagged(np.empty(0), np.empty(0, int)),
 }
-_Piece = tuple[Mapping[str, Column], Chunk]
-"""Some rows' inputs, and their columns to keep."""
 
 
 class Written(NamedTuple):
     rows: int
     counts: dict[str, int]
     """What users should know of, such as rows with no prediction. No zeros."""
+    notes: list[str]
+
+
+class _Piece(NamedTuple):
+    """Some rows of an input."""
+
+    inputs: Mapping[str, Column]
+    kept: Chunk
+    marks: dict[str, np.ndarray]
 
 
 def predict_files(
@@ -48,127 +66,201 @@ def predict_files(
     columns: list[str] | None = None,
     geometry: str | Path | None = None,
     layout: Mapping[str, str] | None = None,
+    name: str | None = None,
+    force: bool = False,
     workspace: str | Path | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Written:
-    """Write the `keep` columns and `prediction`, with a row for each input row or event, in order.
+    """Write the `keep` columns and the outputs, with a row for each input row or event, in order.
 
     `columns` names those of text files without a header. `geometry` and `layout` are for hits.
     """
-    locations, output = locate(inputs), Path(output)
-    refuse_overwriting(output, [model, geometry, *(location.path for location in locations)])
-    loaded = load_model(model, workspace)
-    settings = loaded.predictor.hit_settings
-    select = _Selection(keep)
-    counts: Counter[str] = Counter()
-    rows = total = 0
+    skipped: list[Location] = []
+    locations, output = locate(inputs, skipped), Path(output)
+    refuse_overwriting(output, [model, geometry, *(location.local for location in locations)])
+    predictor = open_predictor(model, workspace)
+    names = _output_names(predictor.outputs, name)
+    refuse_unless_predictions(output, names if predictor.domain is None else [PREDICTION], keep)
+    reader = _Reader(predictor, locations, KeptColumns(keep), columns, geometry, layout, force)
+    reader.counts["files left out, as they lack the tree"] = len(skipped)
+    rows, threads = 0, usable_cores()
 
-    def is_hit_file(location: Location) -> bool:
-        return bool(geometry or layout) or (not columns and holds_hits(location, settings))
-
-    def pieces() -> Iterator[_Piece]:
-        for are_hits, group in groupby(locations, is_hit_file):
-            files = list(group)
-            if are_hits:
-                for chunk in hit_chunks(files, settings, geometry, layout, note_total, counts):
-                    yield chunk, _renamed(chunk, select(files[0], chunk))
-                continue
-            for location in files:
-                with open_table(location, columns) as table:
-                    if len(locations) == 1:
-                        note_total(0, table.rows or 0)
-                    yield from _table_pieces(table, loaded, select)
-
-    def note_total(_: int, rows_in_files: int) -> None:
-        nonlocal total
-        total = rows_in_files
-
-    def predict(inputs: Mapping[str, Column], kept: Chunk) -> Chunk:
-        return kept | {PREDICTION: loaded.predict(inputs)}
+    def predict(inputs: Mapping[str, Column], kept: Chunk, marks: Chunk) -> Chunk:
+        values = predictor.predict(inputs, threads).reshape(-1, len(names))
+        new: Chunk = dict(zip(names, np.ascontiguousarray(values.T), strict=True))
+        # An earlier output may be the input, with the marks of its own model.
+        new |= {f"{name}_{key}" if name and key in kept else key: marks[key] for key in marks}
+        if taken := new.keys() & kept.keys():
+            raise InputError(f"'{min(taken)}' cannot be kept; it is a new column. Give --name.")
+        return kept | new
 
     def results() -> Iterator[Chunk]:
         nonlocal rows
         # The model works on one chunk while this thread reads the next.
-        for chunk in in_threads(1)(predict, pieces()):
-            rows += len(chunk[PREDICTION])
-            counts[NO_PREDICTION] += int(np.isnan(chunk[PREDICTION]).sum())
-            progress(rows, total if total >= rows else 0)
+        for chunk in in_threads(1)(predict, reader.pieces()):
+            rows += len(chunk[names[0]])
+            reader.counts[NO_PREDICTION] += int(np.isnan(chunk[names[0]]).sum())
+            progress(rows, reader.total if reader.total >= rows else 0)
             yield chunk
 
-    write_table(output, _unless_empty(results()))
-    return Written(rows, dict(+counts))
+    with explaining():
+        write_table(output, _unless_empty(results(), names[0]), metadata=METADATA)
+    return Written(rows, dict(+reader.counts), reader.notes)
 
 
-class _Selection:
-    """The columns to keep. The first input fixes them, and each later one must have them."""
-
-    def __init__(self, entries: Sequence[str]) -> None:
-        self.entries = entries
-        self.names: list[str] | None = None
-
-    def __call__(self, location: Location, present: Collection[str]) -> dict[str, str]:
-        """For each name in the output, the name in this input."""
-        if self.names is None:
-            found = (self._expand(entry, location, present) for entry in self.entries)
-            self.names = [name for names in found for name in names]
-            if PREDICTION in self.names:
-                raise InputError(
-                    f"{location}: '{PREDICTION}' cannot be kept; it is the new column."
-                )
-        return {name: self._expand(name, location, present)[0] for name in self.names}
-
-    @staticmethod
-    def _expand(entry: str, location: Location, present: Collection[str]) -> list[str]:
-        names = matching_names(entry, present)
-        if len(names) > 1:
-            raise InputError(f"{location}: '{entry}' could be {' or '.join(names)}.")
-        if names := names or [name for name in present if fnmatchcase(name, entry)]:
-            return names
-        hint = did_you_mean(entry, present)
-        raise InputError(f"{location}: has no column '{entry}' to keep.{hint}")
+def _output_names(outputs: list[str], name: str | None) -> list[str]:
+    """`name` replaces the word that they all begin with: `prediction`, or `score`."""
+    if name is None:
+        return outputs
+    if not name.strip() or name in (IN_DOMAIN, *SEEN):
+        raise InputError(f"--name: '{name}' cannot name the new column.")
+    return [name + "".join(own.partition("_")[1:]) for own in outputs]
 
 
-def _table_pieces(table: Table, model: Model, select: _Selection) -> Iterator[_Piece]:
+@dataclass
+class _Reader:
+    """The inputs' rows, each marked, and each input refused if the model does not suit it."""
+
+    predictor: Predictor | OnnxPredictor
+    locations: list[Location]
+    select: KeptColumns
+    columns: list[str] | None
+    geometry: str | Path | None
+    layout: Mapping[str, str] | None
+    force: bool
+    counts: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    total: int = 0
+    """The rows in all inputs, if known."""
+
+    def __post_init__(self) -> None:
+        self.seen = find_seen(self.predictor.training_rows, self.locations)
+
+    def pieces(self) -> Iterator[_Piece]:
+        for are_hits, group in groupby(self.locations, self._holds_hits):
+            if are_hits:
+                yield from self._of_hits(list(group))
+                continue
+            for location in group:
+                with open_table(location, self.columns) as table:
+                    yield from self._of_table(location, table)
+
+    def _holds_hits(self, location: Location) -> bool:
+        if self.geometry or self.layout:
+            return True
+        return not self.columns and holds_hits(location, self.predictor.hit_settings)
+
+    def _of_hits(self, files: list[Location]) -> Iterator[_Piece]:
+        def note_total(_: int, events: int) -> None:
+            self.total = events
+
+        settings = self.predictor.hit_settings
+        chunks = hit_chunks(files, settings, self.geometry, self.layout, note_total, self.counts)
+        for index, own in groupby(chunks, lambda chunk: int(chunk.get("file_index", [0])[0])):
+            location = files[index]
+            self._complain(location, own_settings(location, None, settings))
+            yield from self._of_features(location, own)
+
+    def _of_features(self, location: Location, chunks: Iterator[Any]) -> Iterator[_Piece]:
+        first = next(chunks)
+        kept = self.select(location, first)
+        with explaining(location):
+            needed = match_columns(self.predictor.needed(first), first)
+        seen = self._seen_file(location, location.inner)
+        yield from self._marked(location, chain([first], chunks), needed, kept, seen, True)
+
+    def _of_table(self, location: Location, table: Table) -> Iterator[_Piece]:
+        predictor = self.predictor
+        if len(self.locations) == 1:
+            self.total = table.rows or 0
+        if isinstance(predictor, Predictor):
+            predictor.runner.expect(table.rows or 0)
+        needed = _needed(table, predictor)
+        self._complain(location, own_settings(location, table, predictor.hit_settings))
+        kept = self.select(table.location, table.names, table.find)
+        chunks = table.chunks([*dict.fromkeys([*needed.values(), *kept.values()])])
+        if (first := next(chunks, None)) is None:
+            kinds = {own: table.kind(own) for own in kept.values()}
+            kinds |= {own: predictor.column_kinds[name] for name, own in needed.items()}
+            first = {own: _NO_ROWS[kind] for own, kind in kinds.items()}
+        else:
+            _check_kinds(table, needed, predictor.column_kinds)
+        seen = self._seen_file(location, table.location.inner)
+        has_own_units = bool(predictor.hit_settings and table.metadata)
+        yield from self._marked(location, chain([first], chunks), needed, kept, seen, has_own_units)
+
+    def _seen_file(self, location: Location, tree: str | None) -> SeenFile | None:
+        alike = self.seen.get(location, [])
+        return next((file for file in alike if not (tree and file.tree) or file.tree == tree), None)
+
+    def _marked(
+        self,
+        location: Location,
+        chunks: Iterator[Mapping[str, Column]],
+        needed: dict[str, str],
+        kept: dict[str, str],
+        seen: SeenFile | None,
+        has_own_units: bool,
+    ) -> Iterator[_Piece]:
+        survey, start = Survey(self.predictor, self.predictor.defaults.keys() - needed), 0
+        for chunk in chunks:
+            with explaining(location):
+                inputs, rows = self.predictor.read(_renamed(chunk, needed))
+            marks = {}
+            if self.predictor.domain is not None:
+                marks[IN_DOMAIN] = survey.in_domain(inputs, rows)
+                self.counts[OUTSIDE] += rows - int(marks[IN_DOMAIN].sum())
+            if self.seen:
+                both = seen.marks(start, start + rows) if seen else np.zeros((2, rows), bool)
+                marks |= dict(zip(SEEN, both, strict=True))
+                self.counts.update(dict(zip(SEEN_COUNTS, both.sum(1).tolist(), strict=True)))
+            start += rows
+            yield _Piece(inputs, _renamed(chunk, kept), marks)
+        self._complain(location, list(survey.complaints(has_own_units)))
+        self.notes += [f"{location}: {note}." for note in survey.notes()]
+
+    def _complain(self, location: Location, causes: list[str]) -> None:
+        if not causes:
+            return
+        more = f"; and {len(causes) - 3} more" * (len(causes) > 3)
+        text = f"{location}: {'; '.join(causes[:3])}{more}."
+        if not self.force:
+            raise InputError(f"{text} Nothing was written. --force predicts anyway.")
+        self.notes.append(text)
+
+
+def _needed(table: Table, predictor: Predictor | OnnxPredictor) -> dict[str, str]:
+    """For each column that the model takes from this table, the table's name for it."""
     # A reader may know further spellings, such as the short name of a nested branch.
-    present = {*table.names, *filter(table.find, model.columns)}
+    present = sorted({*table.names, *filter(table.find, predictor.columns)})
     try:
-        needed = match_columns(model.columns, sorted(present))
+        spellings = match_columns(predictor.needed(present), present)
     except ModelError as error:
         hint = " If it holds hits, name their branches with --layout."
         raise InputError(
-            f"{table.location}: {error}{hint if model.predictor.hit_settings else ''}"
+            f"{table.location}: {error}{hint if predictor.hit_settings else ''}"
         ) from None
-    kept = select(table.location, table.names)
-    chunks = table.chunks([*dict.fromkeys([*needed.values(), *kept.values()])])
-    if (first := next(chunks, None)) is None:
-        kinds = {own: table.kind(own) for own in kept.values()}
-        kinds |= {own: model.predictor.column_kinds[name] for name, own in needed.items()}
-        first = {own: _NO_ROWS[kind] for own, kind in kinds.items()}
-    else:
-        _check_kinds(table, needed, model)
-    for chunk in chain([first], chunks):
-        yield _renamed(chunk, needed), _renamed(chunk, kept)
+    return {name: table.find(spelling) or spelling for name, spelling in spellings.items()}
 
 
 def _renamed(chunk: Mapping[str, Column], names: dict[str, str]) -> Chunk:
     return {name: chunk[own] for name, own in names.items()}
 
 
-def _check_kinds(table: Table, needed: dict[str, str], model: Model) -> None:
+def _check_kinds(table: Table, needed: dict[str, str], kinds: dict[str, str]) -> None:
     for name, own in needed.items():
-        wanted, found = model.predictor.column_kinds[name], table.kind(own)
-        if found != wanted:
+        if (found := table.kind(own)) != kinds[name]:
             raise InputError(
                 f"{table.location}: column '{own}' has {KIND_WORDS[found]} in each row, "
-                f"but the model needs {KIND_WORDS[wanted]}."
+                f"but the model needs {KIND_WORDS[kinds[name]]}."
             )
 
 
-def _unless_empty(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+def _unless_empty(chunks: Iterator[Chunk], column: str) -> Iterator[Chunk]:
     """An empty chunk's types are a guess, so it is written only if there is no other."""
     last, has_rows = None, False
     for last in chunks:
-        if len(last[PREDICTION]):
+        if len(last[column]):
             has_rows = True
             yield last
     if last and not has_rows:

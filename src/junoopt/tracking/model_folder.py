@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from junoopt import runtime
-from junoopt.runtime.expressions import walk
+from junoopt.runtime.expressions import is_exact, walk
 
 REQUIREMENTS = ("mlflow", "numba", "numpy", "pandas")
 _FLOATS = {"type": "tensor", "tensor-spec": {"dtype": "float64", "shape": [-1]}}
@@ -39,7 +39,7 @@ def write_model_folder(folder: Path, files: dict[str, bytes], run_id: str) -> No
             "run_id": run_id,
             "signature": {
                 "inputs": json.dumps(_input_schema(manifest)),
-                "outputs": json.dumps([_FLOATS]),
+                "outputs": json.dumps(_output_schema(list(manifest["parts"][0]["outputs"]))),
             },
             "utc_time_created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}",
         },
@@ -64,14 +64,20 @@ def write_model_folder(folder: Path, files: dict[str, bytes], run_id: str) -> No
 def _input_schema(manifest: dict[str, Any]) -> list[dict[str, Any]]:
     """MLflow refuses int64 and bool for a "double" column, but casts them for a named tensor.
 
-    A tensor cannot hold text, lists or every digit of an id, so models that read those take "any"
-    columns, which MLflow copies cell by cell.
+    A tensor cannot be left out, or hold text, lists or every digit of an id. Models that need any
+    of that take "any" columns, which MLflow copies cell by cell.
     """
-    kinds = manifest["column_kinds"]
-    operations = {node[0] for tree in manifest["expressions"].values() for node in walk(tree)}
-    plain = set(kinds.values()) == {"number"} and "mod" not in operations
-    spec = _FLOATS if plain else {"type": "any", "required": True}
-    return [{"name": name, **spec} for name in kinds]
+    kinds, defaults = manifest["column_kinds"], manifest["defaults"]
+    nodes = (node for tree in manifest["expressions"].values() for node in walk(tree))
+    if set(kinds.values()) == {"number"} and not any(map(is_exact, nodes)) and not defaults:
+        return [{"name": name, **_FLOATS} for name in kinds]
+    return [{"name": name, "type": "any", "required": name not in defaults} for name in kinds]
+
+
+def _output_schema(outputs: list[str]) -> list[dict[str, Any]]:
+    if len(outputs) == 1:
+        return [_FLOATS]
+    return [{"name": name, "type": "double", "required": True} for name in outputs]
 
 
 _installed = cache(version)

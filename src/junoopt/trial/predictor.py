@@ -2,10 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from junoopt.data.dataset import Dataset
+from junoopt.runtime.expressions import columns_of
+from junoopt.runtime.forest import LEAF
 from junoopt.runtime.parts import Part
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
+from junoopt.trial.domain import extent_of, probe
+from junoopt.trial.training_rows import pack_training_rows
 
 
 def make_predictor(
@@ -17,6 +23,11 @@ def make_predictor(
     cache: dict[Any, Any],
 ) -> Predictor:
     """`cache` must live no longer than the dataset."""
+    cross_apply = study.model.cross_apply
+    # Trials of one dataset may learn from different numbers of its events.
+    known = cache.setdefault(("predictor", len(dataset.train)), {"domain": {}})
+    if not cross_apply and "rows" not in known:
+        known["rows"] = pack_training_rows(dataset)
     return Predictor(
         study.task,
         features,
@@ -25,4 +36,27 @@ def make_predictor(
         parts,
         dataset.hit_settings,
         details,
+        training_rows=None if cross_apply else known["rows"],
+        domain=_domain(dataset, _inputs_that_matter(parts), known["domain"]),
+        defaults=getattr(dataset, "defaults", {}),  # TEMPORARY
+        computed_columns=dataset.computed_columns,
+        integer_columns=dataset.integer_columns,
+        fold=cross_apply.fold if cross_apply else None,
     )
+
+
+def _inputs_that_matter(parts: list[Part]) -> list[str]:
+    """Those that change a prediction, which a feature that no tree cuts on does not."""
+    nodes = []
+    for part in parts:
+        cut_on = np.bincount(part.forest.feature[part.forest.left != LEAF]).nonzero()[0]
+        nodes += [*(part.inputs[place] for place in cut_on), *part.outputs.values()]
+    return columns_of(*nodes)
+
+
+def _domain(dataset: Dataset, names: list[str], known: dict[str, Any]) -> dict[str, Any]:
+    train = dataset.train
+    if new := [name for name in names if name not in known]:
+        classes = [probe(np.flatnonzero(train.target == k)) for k in range(len(dataset.classes))]
+        known |= {name: extent_of(train.inputs[name], classes)._asdict() for name in new}
+    return {name: known[name] for name in names}
