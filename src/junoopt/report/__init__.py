@@ -1,1 +1,1 @@
-"""Figures and the HTML page, from plain dicts and arrays. The only home of Matplotlib."""
+"""Figures and the HTML page, from a round's result. The only home of Matplotlib."""

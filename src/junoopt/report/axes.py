@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from math import floor, log10
 from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_hex
 from matplotlib.gridspec import GridSpec
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
+
+from junoopt.errors import printable
 
 OUR_FIGURE = "junoopt"
 """The id of a figure that we made, and whose margins are ours to use."""
@@ -31,7 +32,8 @@ def colour(number: int) -> str:
 
 def literal(text: str) -> str:
     """Users write Sum$(a) / Sum$(b). Escaping leaves them free to relabel with mathematics."""
-    return text.replace("$", r"\$")
+    text = text.replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text  # which a legend would leave out
 
 
 def write(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
@@ -51,13 +53,14 @@ def name_ticks(axis: Axis, places: Iterable[float], names: Iterable[str], **styl
 
 
 def add_legend(
-    axes: Axes, corner: str | None = None, handles: Sequence[Artist] = (), title: str | None = None
+    axes: Axes, corner: str | None = None, handles: Sequence[Any] = (), title: str | None = None
 ) -> None:
     """Of all that is labelled on the axes, or of `handles`. Labels have to be `literal`.
 
     With no corner that is sure to be free, it goes above our own figure, or where the style says.
     """
-    named = {str(it.get_label()): it for it in handles or axes.get_legend_handles_labels()[0]}
+    handles = handles or [*axes.containers, *axes.get_legend_handles_labels()[0]]
+    named = {it.get_label(): it for it in handles if not it.get_label().startswith("_")}
     entries = list(named.values()), list(named)
     if corner is None and axes.figure.get_gid() == OUR_FIGURE:
         for earlier in list(axes.figure.legends):
@@ -98,6 +101,17 @@ def split(
     return panels
 
 
+def upper_and_lower(axes: Axes) -> tuple[Axes, Axes]:
+    """A second plot on the same axes finds the lower panel of the first, and is overlaid."""
+    gid = f"below-{id(axes)}"
+    for sibling in axes.figure.axes:
+        if sibling.get_gid() == gid:
+            return axes, sibling
+    upper, lower = split(axes, 2, 1, "x", heights=(2.6, 1))
+    lower.set_gid(gid)
+    return upper, lower
+
+
 def colour_bar(axes: Axes, colours: Any, label: str, **options: Any) -> None:
     bar = axes.figure.colorbar(colours, ax=axes, format="{x:g}", **options)
     bar.minorticks_off()
@@ -123,16 +137,17 @@ def make_logarithmic(axis: Axis, low: float, high: float, most_ticks: int = 8) -
     axis.set_minor_locator(NullLocator())
 
 
-def brief(value: float) -> str:
+def brief(value: float, digits: int = 6) -> str:
     """Such as 0.03, 1500 and 2.5e6."""
+    value = float(f"{value:.{digits}g}")
     if value == 0 or 1e-3 <= abs(value) < 1e5:
         return f"{value:g}"
-    digits, power = f"{value:.3e}".split("e")
-    return f"{float(digits):g}e{int(power)}"
+    mantissa, power = f"{value:.3e}".split("e")
+    return f"{float(mantissa):g}e{int(power)}"
 
 
 def shortened(text: str, letters: int = 36) -> str:
     """The middle goes, as names often differ only at one end."""
-    text = " ".join(text.split())
+    text = printable(" ".join(text.split()))
     kept = max(1, (letters - 1) // 2)
     return text if len(text) <= letters else f"{text[:kept]}…{text[-kept:]}"

@@ -1,106 +1,156 @@
-"""The figures of a classifier's test events."""
+"""How well a classifier tells its test events apart."""
 
-from typing import Any
+from collections.abc import Iterator
+from functools import partial
+from math import ceil
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from junoopt.report import canvas
-from junoopt.report.canvas import BLACK, BLUE, GREY, RED, SMALL, WIDTH
+from junoopt.metrics.curves import RocCurve, ScoreHistograms
+from junoopt.records import Confusion
+from junoopt.report.axes import (
+    DASHES,
+    GUIDE,
+    MARKERS,
+    add_legend,
+    colour,
+    literal,
+    make_logarithmic,
+    name_ticks,
+    set_labels,
+    shortened,
+    split,
+    write,
+)
+from junoopt.report.drawing import Drawing
+from junoopt.report.shown import ShownTrial
 
-CLASS_COLOURS = {"signal": BLUE, "background": RED}
-TREE_LEVELS = 3
+SCORES_IN_A_ROW = 3
+MOST_CLASSES_NUMBERED = 12
 
 
-def roc(trials: dict[str, dict[str, Any]]) -> Figure:
-    """One curve for each label. A lone trial gets its baseline's working points too."""
-    figure, axes = canvas.single("Background efficiency", "Signal efficiency", 4)
-    axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8, label="Chance")
-    styles = zip(trials.items(), canvas.COLOURS, canvas.DASHES, strict=False)
-    for (name, trial), colour, dashes in styles:
-        curve = trial["curves"]["roc"]
-        x, y = ([0, *curve[f"{each}_efficiency"]] for each in ("background", "signal"))
-        label = f"{canvas.shortened(name, 2.2)}: AUC {trial['test']['auc']:.4f}"
-        axes.plot(x, y, dashes, color=colour, label=label, clip_on=False)
-    if len(trials) == 1 and (baseline := trial["baseline"]) and baseline["test"]["auc"]:
-        levels = [0.01, 0.1, 0.3]
-        kept = [baseline["test"][f"efficiency_{level}"] for level in levels]
-        label = (
-            f"Baseline {canvas.shortened(baseline['name'], 1.7)}: AUC {baseline['test']['auc']:.4f}"
+def roc(trial: ShownTrial) -> Iterator[Drawing]:
+    if "roc_by_class" in trial.curves:
+        caption = "Each class against all the others, by its own score, on the test events."
+        yield Drawing("roc", caption, partial(_plot_against_rest, trial), 4)
+    elif "roc" in trial.curves:
+        yield Drawing("roc", "The ROC curve of the test events.", partial(_plot_rocs, [trial]), 4)
+
+
+def compared_rocs(trials: list[ShownTrial], caption: str) -> Iterator[Drawing]:
+    if len(trials := [trial for trial in trials if "roc" in trial.curves]) > 1:
+        if "roc_by_class" in trials[0].curves:
+            caption += f" The signal is {trials[0].curves['signal_class']}, against all the rest."
+        yield Drawing("compare", caption, partial(_plot_rocs, trials), 4)
+
+
+def scores(trial: ShownTrial) -> Iterator[Drawing]:
+    caption = (
+        "Training scores as histograms, and test scores as points. They differ where the model "
+        "has learned noise."
+    )
+    if by_class := trial.curves.get("scores_by_class"):
+        height = 0.7 + 2.4 * ceil(len(by_class) / SCORES_IN_A_ROW)
+        yield Drawing("scores", caption, partial(_plot_each_score, by_class), height)
+    elif "scores" in trial.curves:
+        yield Drawing("scores", caption, partial(_plot_signal_score, trial), 3.8)
+
+
+def confusion(trial: ShownTrial) -> Iterator[Drawing]:
+    if matrix := trial.record.confusion:
+        caption = (
+            "The class that scores highest, in percent of each true class's test events. Scores "
+            "are probabilities under the weights, so a rare class seldom scores highest."
         )
-        axes.plot(levels, kept, "s", color=RED, label=label, clip_on=False)
+        yield Drawing("confusion", caption, partial(_plot_confusion, matrix), 4.2)
+
+
+def _plot_rocs(trials: list[ShownTrial], axes: Axes) -> None:
+    for number, trial in enumerate(trials):
+        test = trial.record.test
+        area = test.get(f"auc_{trial.curves['signal_class']}", test["auc"])
+        _plot_roc(axes, trial.curves["roc"], trial.label, area, number)
+    if len(trials) == 1:
+        _plot_baseline(axes, trials[0])
+    _finish_roc(axes, "Background efficiency", "Signal efficiency")
+
+
+def _plot_against_rest(trial: ShownTrial, axes: Axes) -> None:
+    for number, (name, curve) in enumerate(trial.curves["roc_by_class"].items()):
+        _plot_roc(axes, curve, name, trial.record.test.get(f"auc_{name}"), number)
+    _plot_baseline(axes, trial)
+    _finish_roc(axes, "Efficiency of the other classes", "Efficiency of the class")
+
+
+def _plot_roc(axes: Axes, curve: RocCurve, name: str, area: float | None, number: int) -> None:
+    x, y = [0, *curve["background_efficiency"]], [0, *curve["signal_efficiency"]]
+    label = shortened(name) + ("" if area is None else f": AUC {area:.4f}")
+    (line,) = axes.plot(x, y, DASHES[number % len(DASHES)], label=literal(label), zorder=3)
+    line.set(clip_on=False, in_layout=False)  # a perfect curve runs along the frame
+
+
+def _plot_baseline(axes: Axes, trial: ShownTrial) -> None:
+    if not (baseline := trial.record.baseline) or baseline["test"].get("auc") is None:
+        return
+    test, prefix = baseline["test"], "efficiency_"
+    kept = {float(key.removeprefix(prefix)): test[key] for key in test if key.startswith(prefix)}
+    label = f"Baseline {shortened(baseline['name'], 28)}: AUC {test['auc']:.4f}"
+    axes.plot(list(kept), list(kept.values()), "s", label=literal(label), clip_on=False)
+
+
+def _finish_roc(axes: Axes, x_label: str, y_label: str) -> None:
+    set_labels(axes, x_label, y_label)
+    axes.plot([0, 1], [0, 1], ":", label="Chance", **GUIDE)
     axes.set(xlim=(0, 1), ylim=(0, 1))
-    axes.legend(loc="lower right")
-    return figure
+    add_legend(axes, "lower right")
 
 
-def efficiency(trial: dict[str, Any]) -> Figure:
-    curve = trial["curves"]["roc"]
-    figure, axes = canvas.single("Signal efficiency", "Bad fraction")
-    meanings = {
-        "contamination": ("-", BLUE, "Background among the kept events"),
-        "background_efficiency": ("--", RED, "Background that is kept"),
-    }
-    kept = np.array(curve["signal_efficiency"])
-    for key, (dashes, colour, label) in meanings.items():
-        bad = np.ma.masked_less_equal(curve[key], 0)
-        axes.plot(kept, bad, dashes, color=colour, label=label, marker="." * (len(kept) < 30))
-    lowest = min(value for key in meanings for value in curve[key] if value > 0)
-    lowest = min(lowest / 1.5, 0.05)
-    canvas.make_logarithmic(axes.yaxis, lowest, 1)
-    axes.set(xlim=(0, 1.01), ylim=(lowest, 1.1))
-    cut = trial["test"].get("cut")
-    if cut is not None and (passes := np.array(curve["cut"]) >= cut).any():
-        axes.axvline(kept[passes][-1], color=GREY, linewidth=0.8, label=f"Cut at {cut:.3g}")
-    canvas.legend_above(axes)
-    return figure
+def _plot_signal_score(trial: ShownTrial, axes: Axes) -> None:
+    set_labels(axes, "Score", "Density of each class")
+    histograms = trial.curves["scores"]
+    for number, name in enumerate(sorted(histograms["test"], key=lambda name: name != "signal")):
+        agreement = trial.record.test.get(f"ks_{name}")
+        label = name + ("" if agreement is None else f" (KS probability {agreement:.2g})")
+        _plot_densities(axes, histograms, name, label, number, is_filled=True)
+    add_legend(axes)
 
 
-def scores(trial: dict[str, Any]) -> Figure:
-    histograms = trial["curves"]["scores"]
-    edges = np.array(histograms["edges"])
-    figure, axes = canvas.single("Score", "Density of each class", 3.8)
-    for (name, colour), marker in zip(CLASS_COLOURS.items(), "os", strict=True):
-        if train := histograms.get("train", {}).get(name):
-            label = f"{name.capitalize()}, training"
-            axes.stairs(train["density"], edges, fill=True, color=colour, alpha=0.3, label=label)
-        if test := histograms["test"].get(name):
-            agreement = trial["test"].get(f"ks_{name}")
-            label = f"{name.capitalize()}, test"
-            label += "" if agreement is None else f" (KS probability {agreement:.2g})"
-            density = np.ma.masked_equal(test["density"], 0)
-            style: dict[str, Any] = {"color": colour, "markersize": 3, "linewidth": 0.8}
-            centres = (edges[1:] + edges[:-1]) / 2
-            axes.errorbar(centres, density, test["error"], fmt=marker, label=label, **style)
-    axes.set_ylim(top=1.15 * axes.get_ylim()[1])
-    axes.legend(loc="upper center", ncols=2, bbox_to_anchor=(0.5, 1.1))
-    return figure
+def _plot_each_score(by_class: dict[str, ScoreHistograms], axes: Axes) -> None:
+    panels = split(axes, len(by_class), min(len(by_class), SCORES_IN_A_ROW), "y")
+    set_labels(axes, y="Density of each class")
+    for panel, (scored, histograms) in zip(panels, by_class.items(), strict=True):
+        set_labels(panel, shortened(f"score_{scored}", 24))
+        for number, name in enumerate(histograms["test"]):
+            _plot_densities(panel, histograms, name, shortened(name), number, is_filled=False)
+    most = 2 * max(max(it["density"]) for each in by_class.values() for it in each["test"].values())
+    make_logarithmic(axes.yaxis, most / 1e4, most, most_ticks=5)
+    axes.set_ylim(most / 1e4, most)
+    add_legend(axes, title="True class:")
 
 
-def tree_top(top: dict[str, Any]) -> Figure:
-    """The root is at the left, so that long expressions have room."""
-    figure = Figure((1.3 * WIDTH, 4.4))
-    axes = figure.add_axes((0.01, 0.06, 0.98, 0.93), xlim=(0, TREE_LEVELS + 1), ylim=(0, 1))
-    axes.set_axis_off()
-    _draw_node(axes, top, level=0, y=0.5)
-    note = "The upper branch passes the cut. The lower one fails it, or has no value."
-    note += " Blue boxes are mostly signal."
-    figure.text(0.01, 0.02, note, size=SMALL, color=GREY)
-    return figure
+def _plot_densities(
+    axes: Axes, histograms: ScoreHistograms, name: str, label: str, number: int, is_filled: bool
+) -> None:
+    edges, tint = np.array(histograms["edges"]), colour(number)
+    if train := histograms.get("train", {}).get(name):
+        axes.stairs(train["density"], edges, fill=is_filled, color=tint, alpha=0.35)
+    test, marker = histograms["test"][name], MARKERS[number % len(MARKERS)]
+    points = (edges[1:] + edges[:-1]) / 2, np.ma.masked_equal(test["density"], 0), test["error"]
+    axes.errorbar(*points, fmt=marker, color=tint, ms=2.5, lw=0.8, label=literal(label))
 
 
-def _draw_node(axes: Axes, node: dict[str, Any], level: int, y: float) -> None:
-    text = f"{node['events']:,} events, purity {node['purity']:.2f}"
-    if "feature" in node:
-        cut = f"{canvas.shortened(node['feature'], 1.15, 7.5)} < {node['cut']:.4g}"
-        text = f"{cut}\n{text}"
-    colour = CLASS_COLOURS["signal" if node["purity"] > 0.5 else "background"]
-    box = {"boxstyle": "round" if "feature" in node else "square", "fc": "white", "ec": colour}
-    axes.text(level + 0.5, y, text, ha="center", va="center", size=7.5, color=BLACK, bbox=box)
-    for side, direction in (("left", 1), ("right", -1)):
-        if side in node and level < TREE_LEVELS:
-            child = y + direction / 2 ** (level + 2)
-            x = level + 0.5
-            axes.plot([x, x, x + 1], [y, child, child], color=GREY, linewidth=0.8)
-            _draw_node(axes, node[side], level + 1, child)
+def _plot_confusion(matrix: Confusion, axes: Axes) -> None:
+    names = [shortened(name, 20) for name in matrix["classes"]]
+    percents, places = 100 * np.array(matrix["shares"]), range(len(names))
+    edges = np.arange(len(names) + 1) - 0.5
+    axes.pcolormesh(edges, edges, percents, vmin=0, vmax=100, cmap="Blues")
+    axes.set_ylim(edges[-1], edges[0])
+    set_labels(axes, "Class that scores highest", "True class")
+    is_crowded = len(names) * (max(map(len, names)) + 1) > 60
+    name_ticks(axes.xaxis, places, names, rotation=90 if is_crowded else 0)
+    name_ticks(axes.yaxis, places, names)
+    if len(names) <= MOST_CLASSES_NUMBERED:
+        for (row, column), percent in np.ndenumerate(percents):
+            ink = "white" if percent > 55 else "black"
+            write(axes, column, row, f"{percent:.1f}", ha="center", va="center", color=ink)

@@ -44,19 +44,15 @@ STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Drawing:
-    kind: str
+    name: str
+    """Its files are called so."""
     caption: str
     plot: Callable[[Axes], object]
     """Draws on the axes, in whatever style is in force."""
     height: float = 3.6
     width: float = WIDTH
-    part: str = ""
-    """Tells several of one kind apart: a condition, or a range."""
-
-    @property
-    def name(self) -> str:
-        """Its files are called so."""
-        return f"{self.kind}-{self.part}" if self.part else self.kind
+    about: str | int | None = None
+    """What tells several of one kind apart: a condition's alias, a range's number, a spectator."""
 
     def fill(self, figure: Figure) -> Axes:
         """Draw on a blank figure, in our style."""

@@ -3,67 +3,88 @@
 import base64
 import json
 import shlex
-from importlib.resources import files
 from math import floor, log10
+from typing import TYPE_CHECKING
 
 import jinja2
 
 from junoopt.errors import without_password
-from junoopt.records import HEADLINE_SCORES
-from junoopt.report.listing import Json, digits, listed
-from junoopt.report.words import NAMES, score_label, target_label, unit_of
-from junoopt.spec.plan import label
+from junoopt.metrics.overtraining import UNLIKELY
+from junoopt.report.listing import digits
+from junoopt.report.shown import ShownTrial, score_label, unit_of, with_unit
+from junoopt.report.target import residual_unit, value_label
+from junoopt.spec.plan import show, show_dimension
+
+if TYPE_CHECKING:
+    from junoopt.results import RoundResult
 
 MOST_ROWS = 100
-OVERTRAINED_BELOW = 0.01
-"""A Kolmogorov-Smirnov probability."""
 Pictures = list[tuple[str, bytes]]
 """Captions and PNG files."""
 
 
 def render_page(
-    summary: Json, trial: Json | None, of_study: Pictures, of_trial: Pictures, workspace: str
+    result: "RoundResult", shown: ShownTrial | None, of_study: Pictures, of_trial: Pictures
 ) -> str:
-    """`summary` has `conditions` even without `compare`; `trial` is the shown one's trial.json."""
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {
-        "digits": digits,
-        "with_error": _with_error,
-        "label": label,
-        "literal": json.dumps,
-        "shell": shlex.quote,
         "base64": lambda content: base64.b64encode(content).decode(),
-        "count": "{:,}".format,
+        "count": "{:,.0f}".format,
+        "digits": digits,
+        "dimension": show_dimension,
+        "literal": json.dumps,
+        "residual_unit": residual_unit,
+        "setting": show,
+        "shell": shlex.quote,
+        "value_label": value_label,
+        "with_error": _with_error,
+        "with_unit": with_unit,
     }
-    settings, objective = summary["settings"], summary["objective"]
-    conditions = [listed(summary, condition, MOST_ROWS) for condition in summary["conditions"]]
-    tests = dict.fromkeys([*HEADLINE_SCORES[summary["task"]], objective])
-    template = files(__package__).joinpath("page.html.jinja").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
-        study=summary,
-        conditions=conditions,
-        champion=next(condition for condition in conditions if condition["is_champion"]),
-        objective=objective,
-        names=NAMES,
-        units={name: unit_of(name, settings).replace("MeV", " MeV") for name in NAMES},
-        labels={name: score_label(name, settings) for name in NAMES},
-        tests=[n for n in tests if any(t["test"].get(n) is not None for t in summary["trials"])],
-        target=target_label(trial["settings"] if trial else settings),
-        trial=trial,
-        settings=without_password(json.dumps(settings, indent=2, ensure_ascii=False)),
+    scores = result.round.metrics.values()
+    return environment.get_template("page.html.jinja").render(
+        result=result,
+        objective=result.objective,
+        headline=result.headline,
+        units={score.name: unit_of(score, result) for score in scores},
+        labels={score.name: score_label(score, result) for score in scores},
+        is_simulated=_is_simulated(result),
+        shown=shown,
+        agreements=_agreements(shown) if shown else {},
+        overtrained_below=UNLIKELY,
+        settings=without_password(json.dumps(result.settings, indent=2, ensure_ascii=False)),
         of_study=of_study,
         of_trial=of_trial,
-        workspace=workspace,
         most_rows=MOST_ROWS,
-        overtrained_below=OVERTRAINED_BELOW,
     )
 
 
-def _with_error(value: float | None, error: float | None) -> str:
+def _is_simulated(result: "RoundResult") -> bool:
+    """In any trial: the source may be among what varies."""
+    sources = [trial.params.get("data.source") for trial in result.trials]
+    sources += [trial.params.get("data", {}).get("source") for trial in result.trials]
+    return "simulation" in (result.settings.get("data", {}).get("source"), *sources)
+
+
+def _agreements(shown: ShownTrial) -> dict[str, float]:
+    """Each class's Kolmogorov-Smirnov probability."""
+    return {
+        key.removeprefix("ks_"): value
+        for key, value in shown.record.test.items()
+        if key.startswith("ks_") and value is not None
+    }
+
+
+def _with_error(value: float | None, error: float | None, sign: str = "") -> str:
     """Both to the error's second digit."""
-    if value is None or not error:
-        return digits(value, 2)
+    if value is None:
+        return ""
+    if not error:
+        return f"{value:{sign}.2g}".replace("-", "−")
     decimals = max(0, 1 - floor(log10(error)))
-    return f"{value:.{decimals}f} ± {error:.{decimals}f}".replace("-", "−")
+    return f"{value:{sign}.{decimals}f} ± {error:.{decimals}f}".replace("-", "−")

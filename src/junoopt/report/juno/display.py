@@ -1,6 +1,6 @@
 """From a hit file to its event display."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from junoopt.errors import InputError
 from junoopt.io.atomic import atomic_write
 from junoopt.juno.hitfiles.reader import HitFile
 from junoopt.juno.hits import Hits
+from junoopt.juno.merging import merge_by_pmt
 from junoopt.report.axes import shortened
 from junoopt.report.drawing import files_of
 from junoopt.report.juno.event import event_display
@@ -32,7 +33,7 @@ def write_display(
         if not 0 <= percent <= 100:
             raise InputError(f"--percentile {percent:g}: should be from 0 to 100.")
     event = file.event(index)
-    pmts, charge, time = fired_pmts(event.hits, 0)
+    ((pmts, charge, time),) = _fired_pmts(event.hits, file)
     if not len(pmts):
         raise InputError(f"{file.location}: event {index} has no hit on a large PMT.")
     title = f"{shortened(file.location.path.name, 50)}, event {index}: "
@@ -44,21 +45,19 @@ def write_display(
     if truth.get("true_r"):
         title += f"; true radius {truth['true_r']:.2f} m"
         vertex = np.array([truth.get(f"true_{axis}", np.nan) for axis in "xyz"])
-    shown = file.geometry.positions[pmts], charge, time, vertex
+    shown = pmts, charge, time, vertex
     with atomic_write(output) as draft:
         figure = event_display(title, *shown, window_ns, percentiles, _shells(file))
         draft.write_bytes(files_of(figure, [kind], DPI)[kind])
 
 
-def fired_pmts(hits: Hits, event: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Their rows in the geometry, summed charges, and first-hit times from the earliest."""
-    rows = slice(*hits.offsets[event : event + 2])
-    pmt = hits.pmt[rows]
-    charge = np.bincount(pmt, hits.charge[rows])
-    first = np.full(len(charge), np.inf, hits.time.dtype)
-    np.minimum.at(first, pmt, hits.time[rows])
-    fired = np.flatnonzero(np.isfinite(first))
-    return fired, charge[fired], first[fired] - first.min(initial=np.inf)
+def _fired_pmts(hits: Hits, file: HitFile) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each event: their positions, summed charges, and first-hit times from the earliest."""
+    positions = file.geometry.positions
+    merged = merge_by_pmt(hits, len(positions))
+    for start, stop in pairwise(merged.offsets):
+        pmts, charge, time = (column[start:stop] for column in merged[1:])
+        yield positions[pmts], charge.astype(float), time - time.min(initial=np.inf)
 
 
 def _shells(file: HitFile) -> dict[str, list[np.ndarray]]:
@@ -68,10 +67,9 @@ def _shells(file: HitFile) -> dict[str, list[np.ndarray]]:
     has_truth = np.isfinite(true_radii).any()
     events = []
     for start, hits, _ in part.chunks():
-        for event in range(hits.events):
-            pmts, charge, time = fired_pmts(hits, event)
+        for event, (pmts, charge, time) in enumerate(_fired_pmts(hits, file)):
             if charge.sum() > 0:
-                centre = charge @ file.geometry.positions[pmts] / charge.sum()
+                centre = charge @ pmts / charge.sum()
                 radius = true_radii[start + event] if has_truth else np.linalg.norm(centre)
                 events.append((float(radius), time))
     events = [(radius, time) for radius, time in events if np.isfinite(radius)]

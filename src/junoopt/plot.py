@@ -1,0 +1,175 @@
+"""Every figure of a study, for notebooks and papers.
+
+Each function takes the result of `junoopt.run` or `junoopt.load_study`, and returns the axes.
+On your `ax` it draws in your style; without one it opens a pyplot figure in ours. A figure of
+several panels divides the place of `ax`, which becomes its first. `trial` is a trial's number,
+and the default is the best one. A figure that the study does not have raises `InputError`.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from junoopt.errors import InputError
+from junoopt.report.choosing import find_drawing, plot_on
+from junoopt.results import RoundResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from junoopt.api import StudyResult
+
+__all__ = [
+    "bias_against_radius",
+    "bias_against_spectator",
+    "compare",
+    "confusion",
+    "efficiency",
+    "efficiency_against_spectator",
+    "greedy",
+    "history",
+    "importance",
+    "merit",
+    "objective",
+    "predicted_against_true",
+    "ranking",
+    "residuals",
+    "resolution",
+    "roc",
+    "scores",
+    "tree",
+]
+
+
+def resolution(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
+    """Resolution and bias against the true value."""
+    return _plot("resolution", result, ax, trial)
+
+
+def residuals(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
+    """The residual histogram and its Gaussian at each true value."""
+    return _plot("residuals", result, ax, trial)
+
+
+def predicted_against_true(
+    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None
+) -> Axes:
+    """Event counts in both."""
+    return _plot("predicted-against-true", result, ax, trial)
+
+
+def bias_against_radius(
+    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None
+) -> Axes:
+    """The mean residual in shells of JUNO's true radius."""
+    return _plot("bias-against-radius", result, ax, trial)
+
+
+def bias_against_spectator(
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    spectator: str | None = None,
+) -> Axes:
+    """The mean residual in bins of a spectator; by default, the first."""
+    return _plot("bias-against-spectator", result, ax, trial, spectator)
+
+
+def roc(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
+    """The ROC curve, or one for each of several classes against the rest."""
+    return _plot("roc", result, ax, trial)
+
+
+def efficiency(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
+    """Signal efficiency against the bad fraction, with the chosen cut."""
+    return _plot("efficiency", result, ax, trial)
+
+
+def scores(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
+    """Training and test scores overlaid."""
+    return _plot("scores", result, ax, trial)
+
+
+def confusion(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
+    """For several classes, the one that scores highest against the true one."""
+    return _plot("confusion", result, ax, trial)
+
+
+def merit(
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    range: int | None = None,
+) -> Axes:
+    """The figure of merit against the cut: for all events, or for one of `model.ranges`, from 0."""
+    return _plot("merit", result, ax, trial, range)
+
+
+def efficiency_against_spectator(
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    spectator: str | None = None,
+) -> Axes:
+    """Each class's efficiency at several cuts, in bins of a spectator; by default, the first."""
+    return _plot("efficiency-against-spectator", result, ax, trial, spectator)
+
+
+def ranking(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
+    """The features with the largest share of the fit's improvement."""
+    return _plot("ranking", result, ax, trial)
+
+
+def tree(
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    number: int | None = None,
+) -> Axes:
+    """The top of the first tree. Each range and class has its own, counted by `number` from 0."""
+    return _plot("tree", result, ax, trial, number)
+
+
+def objective(result: StudyResult, ax: Axes | None = None) -> Axes:
+    """The validation objective against each searched setting."""
+    return _plot("objective", result, ax)
+
+
+def compare(result: StudyResult, ax: Axes | None = None) -> Axes:
+    """The resolution or ROC curve of each condition."""
+    return _plot("compare", result, ax)
+
+
+def greedy(result: StudyResult, ax: Axes | None = None, *, condition: str | None = None) -> Axes:
+    """The score after each added feature; by default, for the champion's condition."""
+    return _plot("greedy", result, ax, about=condition)
+
+
+def history(result: StudyResult, ax: Axes | None = None) -> Axes:
+    """The trials in order, and the best so far."""
+    return _plot("history", result, ax)
+
+
+def importance(result: StudyResult, ax: Axes | None = None) -> Axes:
+    """How much each searched setting matters."""
+    return _plot("importance", result, ax)
+
+
+def _plot(
+    kind: str,
+    result: StudyResult,
+    ax: Axes | None,
+    trial: int | None = None,
+    about: str | int | None = None,
+) -> Axes:
+    round_result = getattr(result, "round_result", None)
+    if not isinstance(round_result, RoundResult):
+        raise InputError(
+            f"result: should come from junoopt.run or junoopt.load_study, not be a "
+            f"{type(result).__name__}."
+        )
+    return plot_on(ax, find_drawing(round_result, kind, trial, about))

@@ -1,0 +1,53 @@
+"""The one figure that a user asks for, on their axes."""
+
+from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
+
+from junoopt.errors import InputError
+from junoopt.report.catalogue import OF_A_STUDY, OF_A_TRIAL
+from junoopt.report.drawing import Drawing
+from junoopt.report.shown import ShownTrial, chosen_trial
+
+if TYPE_CHECKING:
+    from junoopt.results import RoundResult
+
+
+def find_drawing(
+    result: "RoundResult", kind: str, number: int | None, about: str | int | None
+) -> Drawing:
+    if not (drawings := _drawings(result, kind, number)):
+        kinds = [each for each in (*OF_A_TRIAL, *OF_A_STUDY) if _drawings(result, each, number)]
+        has = ", ".join(kinds).replace("-", "_") or "none yet"
+        raise InputError(f"{result.study} has no figure {kind.replace('-', '_')}. It has: {has}.")
+    by_subject = {drawing.about: drawing for drawing in drawings}
+    if about is None:
+        return (
+            by_subject.get(result.champion.alias, drawings[0])
+            if kind in OF_A_STUDY
+            else drawings[0]
+        )
+    if about not in by_subject:
+        known = ", ".join(repr(each) for each in by_subject if each is not None)
+        hint = f"It has one for: {known}." if known else "It has just one, for all events."
+        raise InputError(f"{result.study} has no {kind.replace('-', '_')} for {about!r}. {hint}")
+    return by_subject[about]
+
+
+def plot_on(axes: Axes | None, drawing: Drawing) -> Axes:
+    if axes is None:
+        from matplotlib import pyplot
+
+        # Outside our style, whose end would undo what a notebook's first figure sets up.
+        return drawing.fill(pyplot.figure())
+    if not isinstance(axes, Axes):
+        raise InputError(f"ax: should be one Matplotlib Axes, not a {type(axes).__name__}.")
+    drawing.plot(axes)
+    return axes
+
+
+def _drawings(result: "RoundResult", kind: str, number: int | None) -> list[Drawing]:
+    if kind in OF_A_STUDY:
+        return list(OF_A_STUDY[kind](result))
+    trial = chosen_trial(result, number)
+    return list(OF_A_TRIAL[kind](ShownTrial.of(result, trial))) if trial else []

@@ -1,0 +1,100 @@
+"""What a cut on a classifier's score keeps, and which cut is best."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from junoopt.metrics.curves import MeritScan
+from junoopt.records import WorkingPoint
+from junoopt.report.axes import (
+    GUIDE,
+    add_legend,
+    brief,
+    colour,
+    make_logarithmic,
+    set_labels,
+    shortened,
+    upper_and_lower,
+)
+from junoopt.report.drawing import Drawing
+from junoopt.report.shown import ShownTrial
+
+
+def efficiency(trial: ShownTrial) -> Iterator[Drawing]:
+    if "roc" not in trial.curves:
+        return
+    yields = trial.details.settings.get("yields") or {}
+    # A background's yield alone, as for Punzi's figure, says nothing of the mixture.
+    is_expected = trial.record.test.get("significance") is not None and yields
+    mixture = "the expected yields" if is_expected else "the test events' own weights"
+    caption = (
+        "Efficiency against the bad fraction, in both of its meanings. The background among the "
+        f"kept events is under {mixture}."
+    )
+    if "roc_by_class" in trial.curves:
+        caption += f" The signal is {trial.curves['signal_class']}, and all the rest is background."
+    yield Drawing("efficiency", caption, partial(_plot_efficiency, trial))
+
+
+def merit(trial: ShownTrial) -> Iterator[Drawing]:
+    """For all events, and then for each range."""
+    caption = (
+        "The figure of merit and both efficiencies against the cut{}, on test events. The cut was "
+        "chosen on validation events, so it need not be at this curve's peak."
+    )
+    if (scan := trial.curves.get("merit")) and (point := trial.record.working_point):
+        where = ", the same in all ranges" if trial.ranges else ""
+        yield Drawing("merit", caption.format(where), partial(_plot_merit, scan, point, ""), 4.6)
+    for number, scan in enumerate(trial.curves.get("merit_by_range", [])):
+        if scan and (point := trial.record.ranges[number]["working_point"]):
+            where = trial.ranges[number]
+            plot = partial(_plot_merit, scan, point, f"{shortened(where, 60)}\n")
+            yield Drawing(
+                f"merit-{number}", caption.format(f" for {where}"), plot, 4.6, about=number
+            )
+
+
+def _plot_efficiency(trial: ShownTrial, axes: Axes) -> None:
+    curve = trial.curves["roc"]
+    set_labels(axes, "Signal efficiency", "Bad fraction")
+    meanings = {
+        "Background among the kept events": ("-", curve["contamination"]),
+        "Background that is kept": ("--", curve["background_efficiency"]),
+    }
+    kept = np.array(curve["signal_efficiency"])
+    for label, (dashes, values) in meanings.items():
+        bad = np.ma.masked_less_equal(values, 0)
+        axes.plot(kept, bad, dashes, label=label, marker="." * (len(kept) < 30))
+    lowest = min(value for _, values in meanings.values() for value in values if value > 0)
+    lowest = min(lowest / 1.5, 0.05)
+    make_logarithmic(axes.yaxis, lowest, 1)
+    axes.set(xlim=(0, 1.01), ylim=(lowest, 1.1))
+    cut, point = trial.record.test.get("cut"), trial.record.working_point
+    if cut is not None and (passes := np.array(curve["cut"]) >= cut).any():
+        at = point["signal_efficiency"] if point else kept[passes][-1]
+        axes.axvline(at, label=f"Cut at {brief(cut)}", **GUIDE)
+    add_legend(axes)
+
+
+def _plot_merit(scan: MeritScan, point: WorkingPoint, heading: str, axes: Axes) -> None:
+    upper, lower = upper_and_lower(axes)
+    counts = {"S": point["signal"], "B": point["background"]}
+    title = f"{heading}At {brief(point['cut'])}: " + ", ".join(
+        f"{name} = {brief(count, 4)}" for name, count in counts.items() if count is not None
+    )
+    title += f"; it keeps {100 * point['signal_efficiency']:.3g}% of the signal"
+    title += f" and {100 * point['background_efficiency']:.3g}% of the background"
+    set_labels(upper, y=scan["labels"][scan["metric"]], title=title)
+    set_labels(lower, f"Cut on {shortened(point['output'])}", "Efficiency")
+    # A cut between two scores keeps what the higher one does.
+    steps = {"drawstyle": "steps-post" if len(scan["cut"]) < 30 else "default"}
+    (line,) = upper.plot(scan["cut"], scan["values"][scan["metric"]], **steps)
+    upper.plot(point["cut"], point["value"], "o", color=line.get_color())
+    lower.plot(scan["cut"], scan["signal_efficiency"], color=colour(0), label="Signal", **steps)
+    background = scan["background_efficiency"]
+    lower.plot(scan["cut"], background, "--", color=colour(1), label="Background", **steps)
+    for panel in (upper, lower):
+        panel.axvline(point["cut"], **GUIDE)
+    add_legend(upper, handles=lower.get_legend_handles_labels()[0], title="Efficiency:")

@@ -1,0 +1,62 @@
+"""What a figure of JUNO's energy resolution adds: the a, b, c curve, and published results."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from junoopt.juno.constants import REPORTED_ENERGIES
+from junoopt.juno.metrics.resolution import ResolutionCurve
+from junoopt.metrics.curves import Target
+from junoopt.report.axes import DASHES, colour
+from junoopt.report.shown import ShownTrial
+
+PUBLISHED = {
+    "BDT": (2.83, 2.54, 2.19, 1.98, 1.63, 1.46, 1.35, 1.25, 1.18, 1.12, 1.09, 1.04),
+    "ResNet-J": (2.75, 2.54, 2.22, 1.94, 1.67, 1.44, 1.33, 1.22, 1.17, 1.10, 1.08, 1.03),
+    "VGG-J": (2.86, 2.62, 2.25, 1.98, 1.64, 1.44, 1.33, 1.22, 1.19, 1.08, 1.08, 1.03),
+    "GNN-J": (2.79, 2.55, 2.17, 1.94, 1.64, 1.46, 1.37, 1.25, 1.20, 1.12, 1.09, 1.05),
+}
+"""Resolutions in percent at `REPORTED_ENERGIES`, all from JUNO's own 2019 simulation with transit
+time spread and dark noise. The BDT is that of arXiv:2106.02907, and the networks of 2101.04839."""
+PUBLISHED_CAPTION = (
+    "The published curves (arXiv:2106.02907, 2101.04839) come from JUNO's own simulation, with "
+    "5 million training events: they are a guide, not a fair contest."
+)
+REQUIRED_AT_1_MEV = 3.0
+ENERGY_NAME = "visible energy"
+
+
+def is_energy(target: Target) -> bool:
+    """Only JUNO's sources give the unit: a table's column of this name may hold anything."""
+    return (target["name"], target["unit"]) == ("true_energy", "MeV")
+
+
+def a_tilde_text(trial: ShownTrial) -> str:
+    curve = _fitted_curve(trial)
+    return f"ã = ({curve.a_tilde:.3f} ± {curve.a_tilde_error:.3f})%" if curve else ""
+
+
+def plot_fitted_curve(axes: Axes, trial: ShownTrial, low: float, high: float, tint: str) -> None:
+    if curve := _fitted_curve(trial):
+        energies = np.geomspace(low, high, 100)
+        text = (
+            f"√(a²/E + b² + c²/E²): {a_tilde_text(trial)}\n"
+            f"a = {curve.a:.2f}, b = {curve.b:.2f}, c = {curve.c:.2f}"
+        )
+        axes.plot(energies, curve.at(energies), color=tint, label=text)
+
+
+def plot_published(axes: Axes) -> None:
+    label = f"JUNO's requirement: {REQUIRED_AT_1_MEV:g}% at 1 MeV"
+    ink = axes.xaxis.label.get_color()
+    axes.plot(1, REQUIRED_AT_1_MEV, "_", color=ink, markersize=14, markeredgewidth=2, label=label)
+    axes.plot([], [], " ", color=ink, label="Published, from another simulation:")
+    for number, (name, values) in enumerate(PUBLISHED.items()):
+        tint = colour(number + 1)
+        axes.plot(REPORTED_ENERGIES, values, DASHES[number], color=tint, lw=0.9, label=name)
+
+
+def _fitted_curve(trial: ShownTrial) -> ResolutionCurve | None:
+    scores = trial.record.test
+    values = [scores.get(name) for name in ("a", "b", "c", "a_tilde", "a_tilde_error")]
+    known = [value for value in values if value is not None]
+    return ResolutionCurve(*known) if known == values else None
