@@ -107,7 +107,9 @@ class Attempt:
 
 def recorded(name: str, workspace: Path) -> dict:
     stored = Stored(workspace)
-    return stored.summary(stored.round(name)) if name in stored.rounds() else {"trials": []}
+    return (
+        stored.result(stored.round(name)).summary() if name in stored.rounds() else {"trials": []}
+    )
 
 
 def check_whole(name: str, workspace: Path, undisturbed: dict, ever_recorded: set[str]) -> None:

@@ -142,7 +142,7 @@ def search(samples, fixed, trials, folder, gamma_unit=1.0):
                 booster,
                 name="model",
                 registered_model_name="peer",
-                pip_requirements=[f"xgboost-cpu=={xgboost.__version__}"],
+                pip_requirements=[f"xgboost=={xgboost.__version__}"],
             )
         return booster, best["rmse"]
 

@@ -1,8 +1,8 @@
 # A team's servers on one machine. docs/clusters.md says how to make the four secrets.
 name: junoopt
 
+# It has no `image`: services that build under one tag at once can collide.
 x-image: &image
-  image: junoopt
   build: {context: .., dockerfile: docker/Dockerfile}
   init: true
   restart: unless-stopped

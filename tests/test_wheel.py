@@ -13,6 +13,9 @@ def test_the_wheel_runs_its_own_example_outside_the_checkout(tmp_path):
     site = tmp_path / "site"
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
     assert (site / "junoopt" / "py.typed").exists()
+    needs = next(site.glob("*.dist-info/METADATA")).read_text()
+    # The two distributions own the same files, so the other would overwrite a user's GPU build.
+    assert "Requires-Dist: xgboost<" in needs and "xgboost-cpu" not in needs
 
     def python(*arguments):
         env = os.environ | {"PYTHONPATH": str(site)}
@@ -26,5 +29,5 @@ def test_the_wheel_runs_its_own_example_outside_the_checkout(tmp_path):
     printed = python(
         "-m", "junoopt", "run", "studies/window.yaml", *small, "--set=data.test_events=9"
     )
-    assert "Registered as models:/window@champion" in printed
+    assert "models:/window@champion" in printed
     assert python("-m", "junoopt", "report", "window")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_WEB_ADDRESS = re.compile(r"""(?i)\b(?:https?|x?roots?)://[^\s"'\\]*""")
 # Control characters but the tab and the line break, changes of writing direction, stray bytes.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -26,7 +27,14 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def without_password(text: str) -> str:
     """Hide the secrets that an address may hold, before it is shown or stored."""
     text = re.sub(r"(://[^/:@\s]*:)\S*@", r"\1***@", text)
-    return re.sub(r"(?i)([?&]\w*(?:password|token|secret)\w*=)[^&\s]*", r"\1***", text)
+    text = _WEB_ADDRESS.sub(_without_login, text)
+    return re.sub(r"(?i)([?&]\w*(?:password|token|secret)\w*=)[^&\s\"']*", r"\1***", text)
+
+
+def _without_login(address: re.Match[str]) -> str:
+    """Here a token may stand for the user, and any value of the query may be a signature."""
+    place, mark, query = address[0].partition("?")
+    return re.sub(r"://[^/]*@", "://***@", place) + mark + re.sub(r"=[^&]*", "=***", query)
 
 
 def printable(text: str) -> str:

@@ -155,8 +155,15 @@ class Workspace:
 
 
 def sqlite_url(file: Path) -> str:
-    """For SQLAlchemy, to which these two characters mean something."""
-    return "sqlite:///" + str(file).replace("%", "%25").replace("?", "%3F")
+    """For SQLAlchemy, which takes a while to import and is asked only about unusual names."""
+    if not {"%", "?"} & set(str(file)):
+        return f"sqlite:///{file}"
+    from sqlalchemy import URL, make_url
+
+    url = URL.create("sqlite", database=str(file)).render_as_string()
+    if make_url(url).database != str(file):
+        raise InputError(f"{file.parent}: a '?' in a workspace's path needs SQLAlchemy 2.1.")
+    return url
 
 
 def is_sql(uri: str) -> bool:

@@ -8,24 +8,20 @@ from support import write_events, write_study
 from junoopt import machine as resources
 
 SCRIPT = """
-import pathlib, psutil
-from junoopt.data import sources
-from junoopt.records import TrialRecord
-from junoopt.study.plans import load_plan
-from junoopt.trial.training import run_trial
+import psutil, junoopt
 
-study = load_plan(pathlib.Path("study.yaml"), {}, None).study
-dataset = sources.load_dataset(study, None)
-alone = run_trial(dataset, 1, {}, study, TrialRecord(0, "", "", {}, {}), None).trial
+junoopt.run("study.yaml", workers=1, workspace="first")  # other libraries start their threads
 threads = psutil.Process().num_threads()
-both = run_trial(dataset, 2, {}, study, TrialRecord(0, "", "", {}, {}), None).trial
-assert (both.validation, both.test) == (alone.validation, alone.test)
+alone = junoopt.run("study.yaml", workers=1, workspace="alone").best
+assert psutil.Process().num_threads() <= threads
+both = junoopt.run("study.yaml", workers=2, workspace="both").best
+assert (both["validation"], both["test"]) == (alone["validation"], alone["test"])
 assert psutil.Process().num_threads() > threads
 """
 
 
 @pytest.mark.skipif(resources.usable_cores() < 2, reason="needs two cores")
-def test_a_trial_gets_its_threads_in_a_worker_that_started_with_one(tmp_path):
+def test_a_trial_gets_its_threads_in_a_process_that_started_with_one(tmp_path):
     write_events(tmp_path / "events.parquet")
     write_study(tmp_path, "study")
     env = os.environ | {"OMP_NUM_THREADS": "1"}

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,6 +31,8 @@ def test_the_compose_file_is_valid_private_and_has_no_default_password():
     services = json.loads(config(SECRETS).stdout)["services"]
     published = [port for service in services.values() for port in service.get("ports", [])]
     assert [port["host_ip"] for port in published] == ["127.0.0.1"]
+    tags = [service["image"] for service in services.values() if {"image", "build"} <= set(service)]
+    assert len(tags) == len(set(tags))
     for secret in SECRETS:
         assert secret.encode() in config(set(SECRETS) - {secret}).stderr
 
@@ -134,6 +137,48 @@ def test_a_worker_with_another_version_is_refused(tmp_path):
         env = {"RAY_AUTH_TOKEN": team.secrets["RAY_AUTH_TOKEN"]}
         arguments = ("run", study, "--ray-address", "127.0.0.1:6379")
         assert "junoopt is 0.0.1" in junoopt(*arguments, cwd=tmp_path, env=env, status=1).stderr
+
+
+LOCAL_AND_THEN_CLUSTER = """
+import os, junoopt
+from junoopt.execution.executors import Executors
+
+with Executors(None, 2, []) as executors:
+    executors.start_ray()
+    private = executors.current()
+    private.result(private.submit(os.getpid))
+cuda = {"model.device": "cuda"}
+assert junoopt.run("study.yaml", set=cuda, ray_address="127.0.0.1:6379").best["state"] == "complete"
+
+import ray
+ray.init("127.0.0.1:6379")
+
+@ray.remote
+def their_task():
+    import gc, sys, sklearn
+    return gc.get_threshold(), "junoopt" in sys.modules
+
+before = ray.get(their_task.remote())
+grid = {"search.space": {"model.max_depth": [1, 2, 3]}}
+assert len(junoopt.run("study.yaml", set=grid, workers=1).trials) == 3
+assert set(ray.get([their_task.remote() for _ in range(4)])) == {before}
+"""
+
+
+@pytest.mark.own_network
+def test_one_process_uses_a_private_ray_a_cluster_with_a_small_gpu_node_and_its_own(tmp_path):
+    write_events(tmp_path / "events.parquet")
+    write_study(tmp_path, "study")
+    with Team() as team:
+        team.start("ray-head", *SMALL_NODE, "--num-cpus", "2")
+        # Ray takes our word for the GPU, and XGBoost falls back on the CPU.
+        team.start("ray-worker", *SMALL_NODE, "--num-cpus", "1", "--num-gpus", "1")
+        env = os.environ | {
+            "RAY_AUTH_TOKEN": team.secrets["RAY_AUTH_TOKEN"],
+            "RAY_AUTH_MODE": "token",
+        }
+        command = [sys.executable, "-c", LOCAL_AND_THEN_CLUSTER]
+        subprocess.run(command, cwd=tmp_path, env=env, check=True, timeout=300)
 
 
 @pytest.mark.own_network

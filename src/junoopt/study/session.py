@@ -1,6 +1,6 @@
 """Running study files in order, with one set of workers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from junoopt.study import rounds
 from junoopt.study.checking import Inspector
 from junoopt.study.datasets import DatasetStore
 from junoopt.study.loop import Loop, suitable_nodes
-from junoopt.study.plans import load_plan, load_plans
+from junoopt.study.plans import StudyInput, load_plans, reload_plan
 from junoopt.study.recorder import Recorder
 from junoopt.study.round_start import open_round
 from junoopt.study.stored import Stored
@@ -30,26 +30,24 @@ WORKERS_MODULES = ["junoopt.trial.training", "junoopt.report.catalogue"]
 
 
 def run_studies(
-    files: list[Path],
+    studies: Sequence[Path | StudyInput],
     overrides: Mapping[str, Any],
     workspace: Path | str | None,
     workers: int | None,
     ray_address: str | None,
     fresh: bool,
 ) -> Iterator[RoundResult]:
-    """Check every file, then run each and yield its result."""
+    """Check every study, then run each and yield its result."""
     if workers is not None and workers < 1:
         raise InputError(f"--workers {workers}: should be 1 or more.")
     stored = Stored(workspace)
-    plans = load_plans(files, overrides, stored)
+    plans = load_plans(studies, overrides, stored)
     with Session(stored, workers, ray_address, fresh) as session:
         for plan in plans:
             if session.finished_round(plan) is None:
                 session.inspector.check(plan)
         for plan in plans:
-            if plan.study.start_from:  # that study may have only now found its best
-                plan = load_plan(plan.file, overrides, stored.best_settings)
-            yield session.run(plan)
+            yield session.run(reload_plan(plan, stored))
 
 
 class Session(ExitStack):

@@ -48,20 +48,25 @@ def flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return values
 
 
+def _as_key(name: str) -> str:
+    """Users' names of classes and metrics may hold any character, and MLflow refuses many."""
+    return re.sub(r"[^\w. -]|^\.+", "_", name)[:250]
+
+
 def as_params(values: Mapping[str, Any]) -> dict[str, str]:
     params = {}
     for key, value in values.items():
         text = without_password(value if isinstance(value, str) else json.dumps(value))
         if len(text) > LONGEST_PARAM:  # MLflow would cut it short in silence
             text = f"(too long for a parameter: see {DETAILS_FILE} or study.json in the artifacts)"
-        params[re.sub(r"[^\w. -]", "_", key)[:250]] = text
+        params[_as_key(key)] = text
     return params
 
 
 def as_metrics(values: Mapping[str, float | None], step: int) -> list[Point]:
     known = {key: value for key, value in values.items() if value is not None and isfinite(value)}
     timestamp = now()
-    return [Point(key, float(value), timestamp, step) for key, value in known.items()]
+    return [Point(_as_key(key), float(known[key]), timestamp, step) for key in known]
 
 
 def scores(trial: Mapping[str, Any]) -> dict[str, float | None]:

@@ -51,6 +51,8 @@ def check_port(port: int) -> None:
 
 def serve(workspace: Workspace, port: int) -> NoReturn:
     """Become the server, so that a signal to this process ends it."""
+    import gunicorn
+
     from junoopt.tracking.client import connect
 
     with connect(workspace):  # or the server would migrate an older database, with no backup
@@ -58,12 +60,10 @@ def serve(workspace: Workspace, port: int) -> NoReturn:
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     # Under its default server, uvicorn, MLflow adds an assistant that runs commands for whoever
     # reaches the port, and that looks for Docker's socket at each start.
-    command += [
-        "--workers",
-        "1",
-        "--gunicorn-opts",
-        "--threads 4 --log-level warning --no-control-socket",
-    ]
+    options = "--threads 4 --log-level warning"
+    if gunicorn.version_info >= (25, 1):
+        options += " --no-control-socket"
+    command += ["--workers", "1", "--gunicorn-opts", options]
     command += ["--no-serve-artifacts", "--default-artifact-root", workspace.artifacts.as_uri()]
     settings = {
         "MLFLOW_BACKEND_STORE_URI": database.tracking_uri(workspace),  # may hold a password
