@@ -58,7 +58,7 @@ def _load_installed() -> None:
         entry_point.load()
 
 
-SOURCES = Registry("junoopt.data.sources", "junoopt.juno.sources")
+SOURCES = Registry("junoopt.data.tables", "junoopt.juno.sources")
 FEATURE_SETS = Registry("junoopt.juno.features.sets")
 TASKS = Registry("junoopt.tasks")
 LEARNERS = Registry("junoopt.learners.kinds")

@@ -65,8 +65,8 @@ def features(
         typer.Option(help="Keep the PMTs first hit within this time. Default: 500.", metavar="NS"),
     ] = None,
     feature_set: Annotated[
-        Literal["paper", "extended"],
-        typer.Option(help="The paper's 78 features, or its follow-up's 91.", case_sensitive=False),
+        str,
+        typer.Option(help="paper (78 features), or its follow-up's: extended (91).", metavar="NAME"),
     ] = "paper",
     truth: TruthOption = None,
     layout: LayoutOption = None,
@@ -75,13 +75,14 @@ def features(
     """Turn hits into a table of features, with one row for each event."""
     if window is not None and not window > 0:
         raise InputError(f"--window {window:g}: should be more than 0.")
-    if window is not None and feature_set == "extended":
-        raise InputError("--window: the extended features have no time window. Leave it out.")
     from junoopt.juno.hit_outputs import write_features
     from junoopt.juno.hit_settings import HitSettings
-    from junoopt.spec.layout import parse_layout
+    from junoopt.juno.layout_settings import parse_layout
 
-    settings, keys = HitSettings(window or HitSettings.window_ns, feature_set), parse_layout(layout)
+    settings = HitSettings(window or HitSettings.window_ns, feature_set.lower())
+    keys = parse_layout(layout)
+    if not settings.variant.feature_set.has_window and window is not None:
+        raise InputError(f"--window: the {feature_set} features have no time window. Leave it out.")
     with progress_bar("Computing features") as update:
         events, counts = write_features(output, hits, settings, geometry, truth or [], keys, update)
     for cause, count in counts.items():

@@ -1,15 +1,17 @@
 """From any source's rows to a Dataset that is fit to learn from."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from junoopt.data.dataset import Dataset, Sample
-from junoopt.data.events import Collector, Piece
-from junoopt.data.recipe import Recipe, refusal
-from junoopt.data.splits import split
+from junoopt.data.collecting import Collector, Events
+from junoopt.data.computed import computed_chunks
+from junoopt.data.dataset import ROLES, Dataset, Identity, Sample
+from junoopt.data.formulas import StudyFormulas
+from junoopt.data.giveaways import refuse_giveaways
+from junoopt.data.groups import group_leaders
+from junoopt.data.refusals import refusal
+from junoopt.data.splits import LEFT_OUT, assign_roles, first_events
 from junoopt.runtime.expressions import columns_of
 from junoopt.spec.data import FileData
 from junoopt.spec.study import Study
@@ -17,64 +19,105 @@ from junoopt.spec.study import Study
 FEWEST_EVENTS = {"train": 10, "validation": 2, "test": 2}
 FEWEST_STEPS = 256
 """Fewer float32 values than this across a feature's range are coarser than the trees' bins."""
-CLASS_NAMES = ("background", "signal")
 
 
-def build_dataset(
-    collector: Collector,
-    pieces: Callable[[str], Iterator[Piece]],
-    hit_settings: dict[str, Any] | None = None,
-) -> Dataset:
-    """`pieces` gives the rows of a role: train, validation, test, signal or background."""
-    study, recipe = collector.study, collector.recipe
-    data = study.data
-    if isinstance(data, FileData):
-        roles = ["signal", "background"] if data.signal else ["train"]
-        events = collector.gather(chain.from_iterable(map(pieces, roles)))
-        samples = split(events, data, by_class=study.task == "classification")
-        del events
-        if data.test:
-            samples["test"] = collector.gather(pieces("test")).sample
-    else:
-        samples = {role: collector.gather(pieces(role)).sample for role in FEWEST_EVENTS}
+def build_dataset(formulas: StudyFormulas) -> Dataset:
+    study, source, collector = formulas.study, formulas.source, Collector(formulas)
+    data, by_class = study.data, bool(study.classes)
+    events = collector.gather(
+        (sample, rows) for sample in source.samples for rows in computed_chunks(formulas, sample)
+    )
+    counts = collector.sample_counts(events)
+    for each in counts if len(counts) > 1 else ():
+        if not each.kept:
+            cause = f"has no events: {each.read:,} rows were read.{_losses(collector)}"
+            raise refusal(study, data.key_of(each.name), cause)
+    leaders = group_leaders(collector, events)
+    roles = assign_roles(events, leaders, data, by_class)
+    if lost := int(np.count_nonzero(roles == LEFT_OUT)):
+        collector.counts["rows left out as their event is also in the held-out files"] = lost
+    class_weights = []
+    if by_class and data.is_weighted:
+        is_used = roles != LEFT_OUT
+        class_weights = np.bincount(events.target.astype(int), events.weight * is_used).tolist()
+    samples = _split(formulas, events, leaders, roles)
 
     _check_sizes(collector, samples)
+    if isinstance(data, FileData) and data.train_events and not data.folds:
+        samples["train"] = first_events(samples["train"], data.train_events, by_class)
     _check_targets(study, samples)
-    refuse_copies_of_target(study, recipe, samples["train"])
+    refuse_giveaways(formulas, samples["train"])
     _check_precision(collector, samples["train"])
-    for sample in samples.values() if data.balance else ():
-        half = sample.weight.sum() / 2
-        for members in (sample.target == 0, sample.target == 1):
-            sample.weight[members] *= half / sample.weight[members].sum()
-    kinds = {name: recipe.kinds[name] for name in columns_of(*recipe.inputs.values())}
+    if data.balance:
+        samples = {role: _balanced(sample) for role, sample in samples.items()}
+    first = next(iter(source.samples))
+    used = columns_of(*formulas.inputs.values())
+    kinds = {name: kind for name, kind in formulas.columns(first).items() if name in used}
+    types = {name: np.result_type(*collector.types[name] or [float]) for name in used}
     return Dataset(
-        recipe.features,
-        recipe.inputs,
+        formulas.features,
+        formulas.inputs,
         kinds,
-        **samples,
-        counts=dict(collector.counts),
-        hit_settings=hit_settings,
+        *samples.values(),
+        counts=dict(+(source.counts + collector.counts)),
+        hit_settings=source.hit_settings(),
+        feature_settings=source.feature_settings(),
+        classes=study.classes,
+        samples=list(source.samples),
+        sample_counts=counts,
+        files=collector.files,
+        notes=[*pattern_notes(formulas), *collector.notes],
+        integer_columns={name: kind.name for name, kind in types.items() if kind.kind in "iu"},
+        computed_columns={
+            name: getattr(function, "__name__", name)
+            for name, function in study.attachments.features.items()
+            if name in used
+        },
+        defaults={
+            name: value
+            for name, value in (getattr(data, "defaults", None) or {}).items()
+            if name in used
+        },
+        target=None if by_class else formulas.samples[first].label,
+        class_weights=class_weights,
     )
 
 
-def refuse_copies_of_target(study: Study, recipe: Recipe, sample: Sample) -> None:
-    """A copy has the target's values or, for a label, one value for each class."""
-    if len(sample) < FEWEST_EVENTS["train"] or np.ptp(sample.target) == 0:
-        return
-    with np.errstate(over="ignore"):
-        target = sample.target.astype(np.float32)
-    ends = [target.argmin(), target.argmax()]
+def pattern_notes(formulas: StudyFormulas) -> list[str]:
+    skipped = [name for name in formulas.skipped if name not in formulas.source.truth_columns]
+    what = "the target, weights, ids, spectators and what only some samples have or cut on"
+    return [f"Patterns skip {what}: {', '.join(skipped)}."] if skipped else []
 
-    def is_copy(values: np.ndarray, rows: slice) -> bool:
-        if study.task == "regression":
-            return np.array_equal(values[rows], target[rows])
-        low, high = values[ends]
-        return low != high and np.array_equal(values[rows], np.where(target[rows], high, low))
 
-    for name, key in recipe.seen_by_model.items():
-        if all(is_copy(sample.inputs[name], slice(stop)) for stop in (100, None)):
-            cause = f"'{name}' is the target under another name, so a model cannot use it."
-            raise refusal(study, key, cause)
+def _split(
+    formulas: StudyFormulas, events: Events, leaders: np.ndarray, roles: np.ndarray
+) -> dict[str, Sample]:
+    """Samples in the input's order. It empties `events` column by column, to hold only one copy."""
+    rows: dict[str, np.ndarray | slice] = {}
+    for place, role in enumerate(ROLES):
+        rows[role] = chosen = np.flatnonzero(roles == place)
+        if len(chosen) and chosen[-1] - chosen[0] + 1 == len(chosen):
+            rows[role] = slice(chosen[0], chosen[-1] + 1)  # which copies nothing
+    groups = (events.random[leaders] * 2.0**53).astype(np.uint64)
+    identity = Identity(events.sample, events.file, events.row, groups)
+    whole = Sample({}, events.target, events.weight, identity, events.spectators)
+    samples = {role: whole.take(chosen) for role, chosen in rows.items()}
+    for name in formulas.inputs:
+        column = events.inputs.pop(name)
+        for role, chosen in rows.items():
+            samples[role].inputs[name] = column[chosen]
+    return samples
+
+
+def _balanced(sample: Sample) -> Sample:
+    classes = sample.target.astype(np.intp)
+    totals = np.bincount(classes, sample.weight)
+    return replace(sample, weight=sample.weight * (totals.mean() / totals)[classes])
+
+
+def _losses(collector: Collector) -> str:
+    lost = ((what, n) for what, n in collector.counts.items() if what.startswith("rows"))
+    return "".join([*(f" {n:,} {what}." for what, n in lost), *(f" {n}" for n in collector.notes)])
 
 
 def _check_sizes(collector: Collector, samples: dict[str, Sample]) -> None:
@@ -82,11 +125,8 @@ def _check_sizes(collector: Collector, samples: dict[str, Sample]) -> None:
     if any(len(samples[role]) < fewest for role, fewest in FEWEST_EVENTS.items()):
         found = ", ".join(f"{len(samples[role]):,} {role}" for role in FEWEST_EVENTS)
         needed = ", ".join(map(str, FEWEST_EVENTS.values()))
-        lost = [
-            f" {n:,} {what}." for what, n in collector.counts.items() if what.startswith("rows")
-        ]
-        cause = f"too few events: {found}, where at least {needed} are needed.{''.join(lost)}"
-        raise refusal(study, "data", cause)
+        cause = f"too few events: {found}, where at least {needed} are needed."
+        raise refusal(study, "data", cause + _losses(collector))
     if isinstance(data, FileData) and (data.train_events or 0) > len(samples["train"]):
         raise refusal(
             study,
@@ -97,24 +137,23 @@ def _check_sizes(collector: Collector, samples: dict[str, Sample]) -> None:
 
 
 def _check_targets(study: Study, samples: dict[str, Sample]) -> None:
-    key = "data" if getattr(study.data, "signal", None) else "data.target"
-    if study.task == "regression":
-        if np.ptp(target := samples["train"].target) == 0:
-            cause = f"is {target[0]:g} for every training event, so there is nothing to learn."
-            raise refusal(study, key, cause)
-    else:
-        for label, name in enumerate(CLASS_NAMES):
-            lacking = [role for role in FEWEST_EVENTS if label not in samples[role].target]
-            if len(lacking) == len(samples):
-                raise refusal(study, key, f"there is only one class: no event is {name}.")
-            if lacking:
-                cause = f"too few {name} events: the {lacking[0]} events have only one class."
-                raise refusal(study, key, cause)
+    has_target = any(not sample.class_name for sample in study.data.all_samples().values())
+    key = "data.classes" if study.data.classes else "data.target" if has_target else "data"
+    if not study.classes and np.ptp(target := samples["train"].target) == 0:
+        cause = f"is {target[0]:g} for every training event, so there is nothing to learn."
+        raise refusal(study, key, cause)
+    for label, name in enumerate(study.classes):
+        lacking = [role for role in ROLES if label not in samples[role].target]
+        if len(lacking) == len(samples):
+            only = "there is only one class: " if len(study.classes) == 2 else ""
+            raise refusal(study, key, f"{only}no event is {name}.")
+        if lacking:
+            raise refusal(study, key, f"too few {name} events: none is a {lacking[0]} event.")
     for role, sample in samples.items():
         totals = {"events": sample.weight.sum()}
-        if study.task == "classification":
-            sums = np.bincount(sample.target.astype(np.int8), sample.weight)
-            totals = {f"{name} events": sums[label] for label, name in enumerate(CLASS_NAMES)}
+        if study.classes:
+            sums = np.bincount(sample.target.astype(np.intp), sample.weight)
+            totals = {f"{name} events": sums[label] for label, name in enumerate(study.classes)}
         for which, total in totals.items():
             if not 0 < total < np.inf:
                 cause = f"the {role} {which} weigh {total:g} in all, but that must be positive."
@@ -122,7 +161,7 @@ def _check_targets(study: Study, samples: dict[str, Sample]) -> None:
 
 
 def _check_precision(collector: Collector, train: Sample) -> None:
-    for name, key in collector.recipe.seen_by_model.items():
+    for name, key in collector.formulas.seen_by_model.items():
         if name in collector.rounded and not np.isnan(values := train.inputs[name]).all():
             low, high = np.nanmin(values), np.nanmax(values)
             if high - low < FEWEST_STEPS * np.spacing(max(-low, high)):

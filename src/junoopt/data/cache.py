@@ -11,8 +11,9 @@ import xxhash
 
 from junoopt.data.cached_table import DESCRIPTION, CachedTable
 from junoopt.io.atomic import atomic_write
-from junoopt.io.errors import reading
-from junoopt.io.fingerprint import content_digest
+from junoopt.errors import StudyError
+from junoopt.io.paths import Location
+from junoopt.io.fingerprint import Signature, content_digest, signature
 
 SETTLED_NS = 2 * 10**9
 """File systems' clocks are coarse: a younger file can change again with no change of its times."""
@@ -27,28 +28,38 @@ class Entry(NamedTuple):
 class Cache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._pinned: dict[Any, tuple[Signature, str]] = {}
 
-    def digest(self, path: Path) -> str:
+    def digest(self, location: Location) -> str:
         """A hash of the file's content, remembered for as long as the file is left alone."""
-        with reading(path):
-            now, status = time.time_ns(), path.stat()
-        key = [
-            "digest",
-            str(path.resolve()),
-            status.st_size,
-            status.st_mtime_ns,
-            status.st_ctime_ns,
-        ]
+        if location.local is None:
+            return content_digest(location)
+        now, found = time.time_ns(), signature(location)
+        key = ["digest", str(location.local.resolve()), found]
         digest = self.recall(key)
         if digest is None:
-            digest = content_digest(path)
-            if now - status.st_ctime_ns > SETTLED_NS:
-                self.remember(key, digest)
+            digest = content_digest(location)
+            if now - found.changed_ns > SETTLED_NS:
+                with suppress(OSError):  # a read-only workspace can do without
+                    self.remember(key, digest)
+        return digest
+
+    def pinned_digest(self, location: Location) -> str:
+        """The digest, which must stay as it was at the first call: a run sees one version."""
+        found = signature(location)
+        before, digest = self._pinned.get(location.path, (None, ""))
+        if found != before:
+            if (now := self.digest(location)) != digest and before is not None:
+                raise StudyError(
+                    f"{location._replace(inner=None)}: changed while the study ran, so its trials "
+                    "could not be compared. Run it again once the file is whole."
+                )
+            self._pinned[location.path] = found, (digest := now)
         return digest
 
     def recall(self, key: Any) -> Any:
         """What was remembered under this key, or None. Keys and values are JSON."""
-        with suppress(FileNotFoundError, json.JSONDecodeError):
+        with suppress(FileNotFoundError, ValueError):
             return json.loads(self._note(key).read_text())
         return None
 

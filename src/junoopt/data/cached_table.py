@@ -1,19 +1,23 @@
 """One table of the feature cache, filled block by block.
 
-A block is a file `START-STOP` that holds those events, column after column. Any two blocks agree
-where they overlap, so processes may fill a table at once, and a kill loses only unwritten blocks.
+A block is a file `START-STOP` that holds those events, column after column, and then a checksum. Any
+two blocks agree where they overlap, so processes may fill a table at once, and a kill loses only
+unwritten blocks. A damaged block counts as missing.
 """
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from junoopt.errors import StudyError
 from junoopt.io.atomic import DRAFT_PREFIX, atomic_write
@@ -21,6 +25,7 @@ from junoopt.io.atomic import DRAFT_PREFIX, atomic_write
 DESCRIPTION = "table.json"
 BLOCK_NAME = re.compile(r"(\d+)-(\d+)")
 BLOCKS_OPEN_AT_ONCE = 32
+CHECKSUM_BYTES = 8
 
 Span = tuple[int, int]
 """The events from a start up to a stop."""
@@ -49,26 +54,21 @@ class CachedTable:
         if not self.folder.exists():
             return _gaps([], events)
         with self._locked():
-            return _gaps(self._blocks(), events)
+            return _gaps(self._sound_blocks(), events)
 
     def add(self, start: int, block: np.ndarray) -> None:
         """Store a block, with a row for each column."""
         with self._locked():
             self._write((start, start + block.shape[1]), [block.astype(self.dtype, copy=False)])
 
-    def fill(self, events: int, blocks: Iterable[np.ndarray]) -> None:
-        """Store all the events, given in order."""
-        with self._locked():
-            self._write((0, events), blocks)
-
     def read(self, events: int) -> np.ndarray:
         """The first events, memory-mapped, a row for each column. It merges their blocks."""
         if events == 0:
             return np.empty((len(self.columns), 0), self.dtype)
         with self._locked():
-            blocks = self._blocks()
+            blocks = self._sound_blocks()
             if _gaps(blocks, events):
-                raise StudyError("The feature cache was cleared while in use. Run this again.")
+                raise StudyError("The feature cache was cleared or damaged. Run this again.")
             end = _gaps(blocks, max(stop for _, stop in blocks) + 1)[0][0]
             if (0, end) not in blocks:
                 self._write((0, end), self._in_order(blocks, end))
@@ -93,9 +93,16 @@ class CachedTable:
         for file in self.folder.iterdir():
             if match := BLOCK_NAME.fullmatch(file.name):
                 start, stop = int(match[1]), int(match[2])
-                if file.stat().st_size == (stop - start) * event_bytes:  # else a copy was cut short
+                if file.stat().st_size == (stop - start) * event_bytes + CHECKSUM_BYTES:
                     blocks.append((start, stop))
         return sorted(blocks)
+
+    def _sound_blocks(self) -> list[Span]:
+        def is_sound(file: Path) -> bool:
+            status = file.stat()
+            return _is_sound(file, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+
+        return [span for span in self._blocks() if is_sound(self._path(span))]
 
     def _in_order(self, blocks: list[Span], end: int) -> Iterator[np.ndarray]:
         done = 0
@@ -110,7 +117,7 @@ class CachedTable:
             with atomic_write(self.folder / DESCRIPTION) as draft:
                 draft.write_text(json.dumps([self.description, self.columns, self.dtype]))
         events, done, blocks = span[1] - span[0], 0, iter(blocks)
-        with atomic_write(self._path(span)) as draft, draft.open("wb", buffering=2**17) as file:
+        with atomic_write(self._path(span)) as draft, draft.open("w+b", buffering=2**17) as file:
             while batch := list(islice(blocks, BLOCKS_OPEN_AT_ONCE)):
                 for column in range(len(self.columns)):
                     place = (column * events + done) * batch[0].itemsize
@@ -118,6 +125,9 @@ class CachedTable:
                         file.seek(place)
                     file.writelines(np.ascontiguousarray(block[column]).data for block in batch)
                 done += sum(block.shape[1] for block in batch)
+            file.flush()
+            size = file.seek(0, os.SEEK_END)
+            file.write(_checksum(draft, size))
 
     def _map(self, span: Span) -> np.ndarray:
         shape = len(self.columns), span[1] - span[0]
@@ -125,6 +135,18 @@ class CachedTable:
 
     def _path(self, span: Span) -> Path:
         return self.folder / f"{span[0]}-{span[1]}"
+
+
+@lru_cache(maxsize=2**14)
+def _is_sound(file: Path, version: tuple[int, ...]) -> bool:
+    """A process reads each version of a file through just once."""
+    with file.open("rb") as stream:
+        size = stream.seek(-CHECKSUM_BYTES, os.SEEK_END)
+        return stream.read() == _checksum(file, size)
+
+
+def _checksum(file: Path, size: int) -> bytes:
+    return xxhash.xxh3_64_digest(np.memmap(file, np.uint8, "r", shape=size) if size else b"")
 
 
 def _gaps(blocks: list[Span], events: int) -> list[Span]:

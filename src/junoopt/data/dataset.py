@@ -23,7 +23,7 @@ class Identity(NamedTuple):
     group: np.ndarray
     """uint64, the same for events that must stay on one side of every split.
 
-    It is a hash of the seed and the group's content: evenly spread, and blind to the rows' order.
+    It is drawn at random, by the seed and the place of the group's first row.
     """
 
 
@@ -34,6 +34,29 @@ class InputFile(NamedTuple):
     digest: str | None
     """`io.fingerprint.content_digest` of the file, if it is one."""
     rows: int
+    size: int = 0
+    """In bytes."""
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.tree}" if self.tree else self.name
+
+
+@dataclass(frozen=True)
+class SampleCounts:
+    """What became of a sample's rows. What is not known without reading them is None."""
+
+    name: str
+    class_name: str | None
+    read: int | None
+    kept: int | None = None
+    weight: float | None = None
+    """Summed over the kept rows, with the sample's scale."""
+    effective: float | None = None
+    """How many unweighted events are worth as much: (Σw)² / Σw²."""
+
+    @property
+    def cut(self) -> int | None:
+        return None if self.read is None or self.kept is None else self.read - self.kept
 
 
 @dataclass(frozen=True)
@@ -63,7 +86,7 @@ class Sample:
         )
 
     def group_numbers(self) -> np.ndarray:
-        """Each event's group, numbered from 0 in a random order that ignores the rows' own."""
+        """Each event's group, numbered from 0 in a random order."""
         if self.identity is None:
             return np.random.default_rng(0).permutation(len(self))
         return np.unique(self.identity.group, return_inverse=True)[1]
@@ -103,6 +126,7 @@ class Dataset:
     classes: list[str] = field(default_factory=list)
     """None for regression. A signal and its background are ["background", "signal"]."""
     samples: list[str] = field(default_factory=list)
+    sample_counts: list[SampleCounts] = field(default_factory=list)
     files: list[InputFile] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Sentences for the user, such as which columns group the rows."""
@@ -110,6 +134,14 @@ class Dataset:
     """The raw columns that were stored as integers, with NumPy's name of each type."""
     computed_columns: dict[str, str] = field(default_factory=dict)
     """The raw columns that a user's function made, with that function's name."""
+    defaults: dict[str, float | str | None] = field(default_factory=dict)
+    """The raw columns that a file may lack, with the value that they then have."""
+    feature_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """How the raw columns were made, where that is known; see `data.provenance`."""
+    target: Node | None = None
+    """Its syntax tree, for regression."""
+    class_weights: list[float] = field(default_factory=list)
+    """Each class's summed weight over all three roles, before `balance`. None without weights."""
 
     @property
     def nbytes(self) -> int:

@@ -1,100 +1,117 @@
-"""What the study loop asks of its data, for all three sources. Importing this is cheap."""
+"""What a study asks of its data, whatever the source. Importing this is cheap."""
 
-import hashlib
-import json
-from collections.abc import Iterator
-from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from itertools import groupby, islice
 
-from junoopt.data.building import build_dataset
-from junoopt.data.dataset import Dataset
-from junoopt.data.events import Collector, Piece
-from junoopt.data.recipe import Recipe, make_recipe
-from junoopt.data.roles import files_by_role, refuse_shared_files
-from junoopt.data.table_source import TableSource
+from junoopt.data.building import build_dataset, pattern_notes
+from junoopt.data.cache import Cache, hash_json
+from junoopt.data.collecting import Collector
+from junoopt.data.computed import computed_chunks
+from junoopt.data.dataset import ROLES, Dataset, Sample, SampleCounts
+from junoopt.data.formulas import StudyFormulas
+from junoopt.data.giveaways import refuse_giveaways
+from junoopt.data.memory import refuse_too_large
+from junoopt.data.source import Source, name_in_study
+from junoopt.io.fingerprint import signature
 from junoopt.io.parallel import OrderedMap, Progress, in_turn
-from junoopt.io.table import CHUNK_ROWS
-from junoopt.spec.data import TableData
+from junoopt.plugins import SOURCES
 from junoopt.spec.study import Study
 
-if TYPE_CHECKING:
-    from junoopt.data.cache import Cache
-
 VERSION = "1"
+"""Of the way from a source's rows to a Dataset. Raise it when the same rows give another."""
+SMALL_BYTES = 2**23
+"""Input up to this size is always checked by loading it."""
 
 
-class Overview(NamedTuple):
+@dataclass(frozen=True)
+class Overview:
     features: list[str]
     events: dict[str, int]
-    """By role, as far as is known without reading large files."""
+    """By role; or by sample, as far as is known, where the rows were not read."""
+    matched: dict[str, list[str]]
+    """The features that each pattern brought."""
+    notes: list[str]
+    samples: list[SampleCounts]
+    counts: dict[str, int]
 
 
-def input_files(study: Study) -> list[Path]:
-    """Every file whose content matters."""
-    if not isinstance(study.data, TableData):
-        return _juno().input_files(study)
-    locations = (location for role in files_by_role(study).values() for location in role)
-    return list(dict.fromkeys(location.path for location in locations))
+def open_source(
+    study: Study, cache: Cache | None = None, ordered_map: OrderedMap = in_turn
+) -> Source:
+    return SOURCES[study.data.source](study, cache, ordered_map)
 
 
-def code_version(study: Study) -> str:
-    return VERSION
+def input_digests(study: Study, cache: Cache) -> dict[str, str]:
+    """By the name that the study gives each file. From now on the file may not change."""
+    files = open_source(study).input_files()
+    return {name_in_study(study, file): cache.pinned_digest(file) for file in files}
+
+
+def data_version(study: Study) -> str:
+    return "/".join([VERSION, *open_source(study).versions()])
 
 
 def dataset_key(study: Study) -> str:
     """Equal for studies with the same Dataset, as long as their files are left alone."""
     settings = study.model_dump(mode="json", include={"task", "seed", "features", "data"})
-    del settings["data"]["folds"]
+    settings["data"]["folds"] = bool(study.data.folds and study.data.train_events)
+    rivals = [study.varied.get(path) for path in ("features", "data.feature_set")]
     folder = str(study.file.parent.resolve())
-    text = json.dumps([settings, study.extra_inputs, folder], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hash_json([settings, study.extra_inputs, rivals, folder, id(study.attachments)])
 
 
-def inspect(study: Study) -> Overview:
-    """A quick look, which raises an InputError for what names, headers and first rows reveal."""
-    refuse_shared_files(study)
-    if isinstance(study.data, TableData):
-        source = TableSource(study)
-        return Overview(source.recipe.features, source.check())
-    return Overview(_juno_recipe(study).features, _juno().inspect(study))
+def inspect(study: Study, whole: bool = False) -> Overview:
+    """Raise an InputError for bad data. Unless `whole`, only the start of large files is read."""
+    source = open_source(study)
+    formulas = StudyFormulas(source)
+    is_small = sum(signature(file).size for file in source.input_files()) <= SMALL_BYTES
+    rows = {}
+    if not (source.is_ready and is_small):
+        for name in source.samples:
+            stored = [c for c in formulas.columns(name) if c not in study.attachments.features]
+            rows[name] = source.inspect(name, stored)
+        uncut = [n for n, own in formulas.samples.items() if own.cuts.keys() <= source.cuts().keys()]
+        refuse_too_large(study, sum(rows[name] or 0 for name in uncut), len(formulas.inputs))
+    if source.is_ready and (whole or is_small):
+        dataset = build_dataset(formulas)
+        events = {role: len(getattr(dataset, role)) for role in ROLES}
+        found = dataset.notes, dataset.sample_counts, dataset.counts
+        return Overview(formulas.features, events, formulas.patterns, *found)
+    if source.is_ready:
+        _check_first_rows(formulas)
+    return Overview(
+        formulas.features,
+        {name: count for name, count in rows.items() if count is not None},
+        formulas.patterns,
+        pattern_notes(formulas),
+        [SampleCounts(name, own.class_name, rows[name]) for name, own in source.samples.items()],
+        dict(source.counts),
+    )
 
 
 def prepare(
-    studies: list[Study], cache: "Cache", ordered_map: OrderedMap, progress: Progress
+    studies: list[Study], cache: Cache, ordered_map: OrderedMap, progress: Progress
 ) -> None:
-    """Put the features of all these studies in the cache. Tables need nothing."""
-    if with_hits := [study for study in studies if not isinstance(study.data, TableData)]:
-        _juno().prepare(with_hits, cache, ordered_map, progress)
+    """Put what these studies need in the cache. Tables need nothing."""
+    by_source = sorted(studies, key=lambda study: study.data.source)
+    for name, own in groupby(by_source, lambda study: study.data.source):
+        SOURCES[name].prepare(list(own), cache, ordered_map, progress)
 
 
-def load_dataset(study: Study, cache: "Cache", ordered_map: OrderedMap = in_turn) -> Dataset:
-    """The study's events, cut and split. JUNO data must have been prepared."""
-    refuse_shared_files(study)
-    if isinstance(study.data, TableData):
-        return TableSource(study, ordered_map).load()
-    recipe, tables = _juno_recipe(study), _juno().load(study, cache)
-    marker = "AccumCharge" if "AccumCharge" in _juno().feature_names(study) else "nHits"
-
-    def pieces(role: str) -> Iterator[Piece]:
-        table = tables[role]
-        for start in range(0, len(table[marker]), CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            columns = {name: table[name][rows] for name in (marker, *recipe.kinds)}
-            yield Piece(role, columns, f"the {role} events", len(table[marker]))
-
-    collector = Collector(study, recipe, marker)
-    collector.counts.update(_juno().counts(study, cache))
-    return build_dataset(collector, pieces, _juno().hit_settings(study))
+def is_ready(study: Study) -> bool:
+    """Whether its Dataset can be loaded with no `prepare`."""
+    return SOURCES[study.data.source].is_ready
 
 
-def _juno_recipe(study: Study) -> Recipe:
-    juno = _juno()
-    entries = juno.feature_names(study) if isinstance(study.features, str) else study.features
-    return make_recipe(study, list(entries), juno.known_columns(study), juno.TRUTH_COLUMNS)
+def load_dataset(study: Study, cache: Cache | None, ordered_map: OrderedMap = in_turn) -> Dataset:
+    """The study's events, cut and split."""
+    return build_dataset(StudyFormulas(open_source(study, cache, ordered_map)))
 
 
-def _juno() -> ModuleType:
-    from junoopt.juno.sources import juno_tables
-
-    return juno_tables
+def _check_first_rows(formulas: StudyFormulas) -> None:
+    samples = formulas.source.samples
+    firsts = [(name, rows) for name in samples for rows in islice(computed_chunks(formulas, name), 1)]
+    if firsts:
+        events = Collector(formulas).gather(firsts)
+        if not formulas.study.classes:  # in a sorted file, the first rows say little of a label
+            refuse_giveaways(formulas, Sample(events.inputs, events.target, events.weight))

@@ -13,7 +13,7 @@ from junoopt.juno.hits import Hits, checked
 from junoopt.juno.kernels import gather, helper, kernel, least
 from junoopt.juno.samples import EventSample
 from junoopt.juno.streams import fill_bits, poisson
-from junoopt.spec.data import Electronics
+from junoopt.juno.settings import Electronics
 
 _NORMAL_BITS = 12
 _FIRST_SAMPLE = 0.01

@@ -12,7 +12,6 @@ import numpy as np
 from junoopt.errors import InputError
 from junoopt.io.parallel import OrderedMap, Progress
 from junoopt.io.paths import Location, expand
-from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hitfiles.layouts import Layout, NoLayoutFits, open_hits
 from junoopt.juno.hitfiles.positions import read_geometry
@@ -23,12 +22,11 @@ from junoopt.juno.sources.blocks import (
     FACTS,
     LEFT_OUT,
     TRUTH_COLUMNS,
-    Chunk,
-    Variant,
+    NO_HITS,
+    HitBatch,
     compute_block,
 )
 
-NO_HITS = "events with no hits"
 HIT_KEYS = ("pmt", "time", "charge", "event", "time_unit")
 """The layout's keys that say nothing of truth or geometry."""
 
@@ -44,12 +42,12 @@ class FileBlock:
     def geometry(self) -> Geometry:
         return self.part.geometry
 
-    def chunks(self) -> Iterator[Chunk]:
+    def chunks(self) -> Iterator[HitBatch]:
         for first, hits, left_out in self.part.chunks():
             place = slice(first, first + hits.events)
             facts = {name: values[place] for name, values in self.part.events.truth.items()}
             facts.update(zip(LEFT_OUT, left_out, strict=True))
-            yield Chunk(place, hits, facts, self.sample, self.start + first)
+            yield HitBatch(place, hits, facts, self.sample, self.start + first)
 
 
 def file_blocks(file: HitFile, sample: EventSample) -> list[FileBlock]:
@@ -102,13 +100,10 @@ def open_hit_files(
 
 
 def feature_chunks(
-    locations: Sequence[Location],
+    files: Sequence[HitFile],
     settings: HitSettings,
     ordered_map: OrderedMap,
     *,
-    geometry: str | Path | None = None,
-    truth: Sequence[Location] = (),
-    layout: Layout | None = None,
     counts: Counter[str] | None = None,
     progress: Progress | None = None,
 ) -> Iterator[dict[str, np.ndarray]]:
@@ -117,11 +112,10 @@ def feature_chunks(
     The columns are `file_index` if there are several files, `event_id`, the features, and the
     truth that any of the files has.
     """
-    files = open_hit_files(locations, settings, geometry, truth, layout)
     known_truth = [name for name in TRUTH_COLUMNS if any(name in f.events.truth for f in files)]
     unused = EventSample(0, "no electronics")
     blocks = [(at, block) for at, file in enumerate(files) for block in file_blocks(file, unused)]
-    variants = [Variant("none", settings.feature_set, settings.window_ns)]
+    variants = [settings.variant]
     results = ordered_map(compute_block, ((block, variants) for _, block in blocks))
     done, total = 0, sum(len(file.events) for file in files)
     for (facts, [features]), (index, block) in zip(results, blocks, strict=True):
@@ -136,7 +130,7 @@ def feature_chunks(
         yield {
             **({"file_index": np.full(len(ids), index, np.int32)} if len(files) > 1 else {}),
             "event_id": ids,
-            **dict(zip(FEATURE_NAMES[settings.feature_set], features, strict=True)),
+            **dict(zip(variants[0].feature_set.names, features, strict=True)),
             **{name: facts[FACTS.index(name)] for name in known_truth},
         }
 

@@ -1,5 +1,9 @@
 """The work of the commands `simulate` and `features`."""
 
+import json
+import numpy as np
+from dataclasses import replace
+from junoopt.data import provenance
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,15 +12,15 @@ from typing import Any
 from junoopt.errors import InputError
 from junoopt.io.atomic import refuse_overwriting
 from junoopt.io.parallel import Progress, in_threads
-from junoopt.io.paths import expand
+from junoopt.io.paths import expand, format_of
 from junoopt.io.writers import write_table
 from junoopt.juno.geometry import builtin_geometry
-from junoopt.juno.hit_features import feature_chunks
-from junoopt.juno.hit_settings import HitSettings
+from junoopt.juno.hit_features import feature_chunks, open_hit_files
+from junoopt.juno.hit_settings import HitSettings, electronics_of
 from junoopt.juno.hitfiles.layouts import Layout
 from junoopt.juno.hitfiles.stored import Origin
 from junoopt.juno.samples import EventSample
-from junoopt.spec.data import Electronics
+from junoopt.juno.settings import Electronics
 
 FILE_SAMPLE = "file"
 """Not a study's own sample, so that a written file can test a model trained on the simulation."""
@@ -69,10 +73,14 @@ def write_features(
     """The number of events, and the counts of what was left out."""
     locations, truths = expand(hits, Path()), expand(truth, Path())
     inputs = [*locations, *truths, *expand([geometry] if geometry else [], Path())]
-    refuse_overwriting(output, [source.path for source in inputs])
+    refuse_overwriting(output, [source.local for source in inputs])
+    files = open_hit_files(locations, settings, geometry, truths, layout)
+    made_with = replace(settings, electronics=electronics_of(files)).feature_settings()
     counts: Counter[str] = Counter()
-    chunks = feature_chunks(
-        locations, settings, in_threads(),
-        geometry=geometry, truth=truths, layout=layout, counts=counts, progress=progress,
-    )  # fmt: skip
-    return write_table(output, map(dict, chunks)), counts
+    chunks: Iterator[dict[str, Any]] = feature_chunks(
+        files, settings, in_threads(), counts=counts, progress=progress
+    )
+    if format_of(output) == "text":
+        text = json.dumps(made_with, separators=(",", ":"))
+        chunks = (it | {provenance.KEY: np.full(len(it["event_id"]), text, object)} for it in chunks)
+    return write_table(output, chunks, metadata={provenance.KEY: made_with}), counts

@@ -1,33 +1,8 @@
 """The study file as Pydantic models."""
 
-from junoopt.spec.base import Task
-from junoopt.spec.data import (
-    Electronics,
-    FeatureSet,
-    FileData,
-    HitData,
-    JunoData,
-    SimulationData,
-    TableData,
-)
+from junoopt.spec.attachments import Attachments
+from junoopt.spec.scoring import Yields
 from junoopt.spec.search import Range, Search
-from junoopt.spec.study import Study, Yields
-from junoopt.spec.tree import TreeSettings
-from junoopt.spec.xgboost import XGBoostSettings
+from junoopt.spec.study import Study
 
-__all__ = [
-    "Electronics",
-    "FeatureSet",
-    "FileData",
-    "HitData",
-    "JunoData",
-    "Range",
-    "Search",
-    "SimulationData",
-    "Study",
-    "TableData",
-    "Task",
-    "TreeSettings",
-    "XGBoostSettings",
-    "Yields",
-]
+__all__ = ["Attachments", "Range", "Search", "Study", "Yields"]

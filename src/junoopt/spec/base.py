@@ -28,16 +28,18 @@ Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Count = Annotated[Integer, Field(gt=0)]
 Share = Annotated[Number, Field(gt=0, le=1)]
-Paths = Annotated[
+Names = Annotated[
     list[str], Field(min_length=1), BeforeValidator(_listed, json_schema_input_type=str | list[str])
 ]
-Task = Literal["regression", "classification"]
+Paths = Names
+TaskWord = Literal["regression", "classification"]
 
 
-class UnknownKey(ValueError):
-    def __init__(self, key: str, known: list[str]) -> None:
-        hint = did_you_mean(key, known) or f" The keys here are: {', '.join(known)}."
-        super().__init__(f"unknown key.{hint}")
+class BadValue(ValueError):
+    """A fault that a whole section finds in one of its keys."""
+
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(cause)
         self.key = key
 
 
@@ -51,12 +53,15 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
         defer_build=True,
+        serialize_by_alias=True,
     )
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                raise UnknownKey(str(key), list(cls.model_fields))
+            if key not in known:
+                hint = did_you_mean(str(key), known) or f" The keys here are: {', '.join(known)}."
+                raise BadValue(str(key), f"unknown key.{hint}")
         return given

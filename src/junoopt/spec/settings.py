@@ -1,6 +1,7 @@
 """Settings as the user gave them: changed by dotted path, and resolved into a `Study`."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -10,13 +11,15 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from junoopt.errors import InputError
-from junoopt.spec.base import UnknownKey
+from junoopt.io.paths import is_address
+from junoopt.spec.attachments import Attachments
+from junoopt.spec.base import BadValue
 from junoopt.spec.reading import line_of, parse_yaml
-from junoopt.spec.study import Study
+from junoopt.spec.study import VARIANTS, Study
 
 Settings = dict[str, Any]
-PATH_KEYS = ("train", "test", "signal", "background", "geometry", "truth")
-_VARIANT_KEYS = {"data": ("source", "simulation"), "model": ("kind", "xgboost")}
+PATH_KEYS = ("train", "validation", "test", "signal", "background", "geometry", "truth")
+_UNION_MEMBER = re.compile(r"^<|\[|^(bool|int|float|str)$")
 
 
 def with_values(given: Settings, values: Mapping[str, Any]) -> Settings:
@@ -54,26 +57,33 @@ def with_overrides(given: Settings, overrides: Mapping[str, Any], file: Path) ->
         search["space"] = {
             key: item for key, item in search["space"].items() if key not in overrides
         }
-    moved = {}
-    for path, value in overrides.items():
-        is_path = path.removeprefix("data.") in PATH_KEYS
-        moved[path] = rebase(value, Path.cwd(), file.parent) if is_path else value
+    moved = {
+        path: rebase(value, Path.cwd(), file.parent, path) for path, value in overrides.items()
+    }
     return with_values(given, moved)
 
 
-def rebase(paths: Any, old_folder: Path, new_folder: Path) -> Any:
-    """The same files, named from another folder."""
-    if isinstance(paths, list):
-        return [rebase(path, old_folder, new_folder) for path in paths]
-    if not isinstance(paths, str) or Path(paths).expanduser().is_absolute():
-        return paths
-    return os.path.relpath(old_folder.resolve() / paths, new_folder.resolve())
+def rebase(value: Any, old_folder: Path, new_folder: Path, path: str = "data") -> Any:
+    """The setting at this dotted path, with each file in it named from another folder."""
+    if isinstance(value, dict):
+        return {
+            key: rebase(item, old_folder, new_folder, f"{path}.{key}") for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [rebase(item, old_folder, new_folder, path) for item in value]
+    *sections, key = path.removeprefix("search.compare.").split(".")
+    is_file = sections[:1] == ["data"] and (key in PATH_KEYS if not sections[1:] else key == "files")
+    if not (is_file and isinstance(value, str)) or is_address(value):
+        return value
+    if Path(value).expanduser().is_absolute():
+        return value
+    return os.path.relpath(old_folder.resolve() / value, new_folder.resolve())
 
 
 def with_defaults(given: Settings, defaults: Settings) -> Settings:
     """Fill what `given` leaves out. Another source or kind of model inherits none of its keys."""
     merged = defaults | given
-    for section, (key, usual) in _VARIANT_KEYS.items():
+    for section, (key, usual) in VARIANTS.items():
         own, inherited = given.get(section) or {}, defaults.get(section) or {}
         variant = inherited.get(key, usual)
         if isinstance(own, dict) and own.get(key, variant) == variant:
@@ -81,13 +91,19 @@ def with_defaults(given: Settings, defaults: Settings) -> Settings:
     return merged
 
 
-def resolve(given: Settings, file: Path, origin: str = "") -> Study:
+def resolve(
+    given: Settings,
+    file: Path,
+    origin: str = "",
+    attachments: Attachments | None = None,
+    varied: Mapping[str, list[Any]] | None = None,
+) -> Study:
     """Check the settings and fill in defaults. `origin` says where a varied value came from."""
     try:
-        study = Study.model_validate(given)
+        study = Study.model_validate(given, context={"attachments": attachments})
     except ValidationError as error:
         raise InputError(_explain(error.errors(), file, origin)) from None
-    study._file = file
+    study._file, study._varied = file, varied or {}
     return study
 
 
@@ -99,18 +115,14 @@ def _keys(path: str) -> list[str]:
 
 def _explain(errors: list[ErrorDetails], file: Path, origin: str) -> str:
     first = errors[0]
-    keys = [str(key) for key in first["loc"] if not str(key).startswith("<")]
-    if keys and keys[0] in _VARIANT_KEYS:
-        del keys[1:2]  # Pydantic puts the source or the kind here
-    context = first.get("ctx", {})
-    cause = context.get("error")
-    if isinstance(cause, UnknownKey):
+    # Pydantic puts the names of a union's members among the keys.
+    keys = [str(key) for key in first["loc"] if not _UNION_MEMBER.search(str(key))]
+    cause = first.get("ctx", {}).get("error")
+    if isinstance(cause, BadValue):
         keys.append(cause.key)
-    elif first["type"] == "union_tag_invalid":
-        keys.append(_VARIANT_KEYS[keys[0]][0])
-        cause = f"should be one of {context['expected_tags']}, not {context['tag']!r}"
     elif keys[:1] == ["features"]:
-        keys, cause = keys[:1], "should be paper, extended, or a list such as [nHits, R_cc]"
+        keys = keys[:1]
+        cause = "should be a feature set, or a list such as [a, b / c, {name: expression}]"
     elif keys == ["name"]:
         cause = (
             f"{first['input']!r} should be up to 100 of A-Z, a-z, 0-9, space and _.+- "

@@ -1,30 +1,34 @@
 """A whole study file."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, SerializeAsAny, ValidationInfo, model_validator
+from pydantic import field_validator
 
-from junoopt.spec.base import AnyCase, Integer, Positive, Section, Task
-from junoopt.spec.data import FeatureSet, FileData, HitData, JunoData, SimulationData, TableData
+from junoopt.errors import did_you_mean
+from junoopt.plugins import LEARNERS, METRICS, SOURCES, TASKS
+from junoopt.spec.attachments import NO_ATTACHMENTS, Attachments
+from junoopt.spec.base import AnyCase, BadValue, Integer, Section, TaskWord
+from junoopt.spec.data import BINARY, MOST_CLASSES, DataSettings
+from junoopt.spec.model import ModelSettings
+from junoopt.spec.scoring import Yields
 from junoopt.spec.search import Search
-from junoopt.spec.tree import TreeSettings
-from junoopt.spec.xgboost import XGBoostSettings
 
-Objective = Literal[
-    "rmse", "mae", "mape", "a_tilde",
-    "auc", "logloss", "efficiency_0.01", "efficiency_0.1", "efficiency_0.3", "significance",
-]  # fmt: skip
-REGRESSION_OBJECTIVES = ("rmse", "mae", "mape", "a_tilde")
-MINIMISED_OBJECTIVES = (*REGRESSION_OBJECTIVES, "logloss")
+if TYPE_CHECKING:
+    from junoopt.learners.base import Learner
+    from junoopt.metrics.metric import Metric
+    from junoopt.tasks.task import Task
+else:
+    Learner = SerializeAsAny[ModelSettings]
+
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.+ -]{0,99}$"
-
-
-class Yields(Section):
-    """Expected event counts before any cut on the score."""
-
-    signal: Positive
-    background: Positive
+VARIANTS = {"data": ("source", "simulation"), "model": ("kind", "xgboost")}
+"""For these sections: the key that says which settings they hold, and its default."""
+NamedFeatures = Annotated[
+    dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str], Field(min_length=1)
+]
 
 
 class Study(Section):
@@ -32,27 +36,28 @@ class Study(Section):
 
     name: Annotated[str, Field(pattern=NAME_PATTERN)] = "study"
     """The MLflow experiment and registered model. Default: the file's stem."""
-    task: Annotated[Task, AnyCase] = "regression"
+    task: Annotated[TaskWord, AnyCase] = "regression"
     seed: Annotated[Integer, Field(ge=0, lt=2**32)] = 0
     start_from: str | None = None
     """Another study, whose best trial gives this one's defaults."""
-    data: Annotated[SimulationData | HitData | TableData, Field(discriminator="source")] = Field(
-        default_factory=SimulationData
-    )
-    features: Annotated[FeatureSet, AnyCase] | Annotated[list[str], Field(min_length=1)] = "paper"
-    """paper (78), extended (91), or a list of names, patterns and expressions."""
-    model: Annotated[XGBoostSettings | TreeSettings, Field(discriminator="kind")] = Field(
-        default_factory=XGBoostSettings
-    )
+    data: SerializeAsAny[DataSettings]
+    features: Annotated[str, AnyCase] | Annotated[list[str | NamedFeatures], Field(min_length=1)]
+    """A feature set, or a list of names, patterns, !exclusions, expressions and {name: expression}."""
+    model: Learner
     search: Search = Field(default_factory=Search)
-    objective: Annotated[Objective, AnyCase] = "rmse"
-    """What picks the best trial, on validation events. Classification defaults to auc."""
+    objective: Annotated[str, AnyCase] = ""
+    """What picks the best trial, on validation events. Each task has its default."""
     yields: Yields | None = None
-    """For classification: find the cut with the best S/sqrt(S+B) for these yields."""
+    """For classification: the expected events, with which a figure of merit picks a cut."""
     baseline: str | None = None
     """An existing score or estimate, scored on the same events and shown beside the trials."""
 
     _file: Path = PrivateAttr(Path("study.yaml"))
+    _attachments: Attachments = PrivateAttr(NO_ATTACHMENTS)
+    _varied: Mapping[str, list[Any]] = PrivateAttr({})
+    # Held here so that a worker needs no registry, and so gets what a script has registered.
+    _task_kind: "Task" = PrivateAttr()
+    _metrics: dict[str, "Metric"] = PrivateAttr()
 
     @property
     def file(self) -> Path:
@@ -60,65 +65,122 @@ class Study(Section):
         return self._file
 
     @property
-    def relative_to(self) -> str | None:
-        return self.model.relative_to if isinstance(self.model, XGBoostSettings) else None
+    def attachments(self) -> Attachments:
+        return self._attachments
 
     @property
-    def extra_inputs(self) -> list[str]:
-        """Expressions that a trial needs besides its features."""
-        named = [self.relative_to, *(self.model.ranges or ()), self.baseline]
-        return [text for text in named if text is not None]
+    def varied(self) -> Mapping[str, list[Any]]:
+        """The values that the study's search lists for each dotted path."""
+        return self._varied
+
+    @property
+    def classes(self) -> list[str]:
+        return self.data.class_names if self.task == "classification" else []
+
+    @property
+    def task_name(self) -> str:
+        if self.task == "regression":
+            return "regression"
+        return "binary" if self.classes == BINARY else "multiclass"
+
+    @property
+    def task_kind(self) -> "Task":
+        return self._task_kind
+
+    @property
+    def metric(self) -> "Metric":
+        return self._metrics[self.objective]
+
+    @property
+    def metrics(self) -> list["Metric"]:
+        return list(self._metrics.values())
+
+    @property
+    def relative_to(self) -> str | None:
+        return self.model.relative_to
+
+    @property
+    def extra_inputs(self) -> dict[str, str]:
+        """The expressions that a trial needs besides its features, each with the key that asks."""
+        return ({self.baseline: "baseline"} if self.baseline else {}) | self.model.extra_inputs
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_defaults_that_depend_on_other_keys(cls, given: Any) -> Any:
+    def _fill_defaults_that_depend_on_other_keys(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict):
             return given
-        data, model = given.get("data") or {}, given.get("model") or {}
-        if not (isinstance(data, dict) and isinstance(model, dict)):
+        given = given | {key: given.get(key) or {} for key in ("data", "model", "search")}
+        if not all(isinstance(given[section], dict) for section in VARIANTS):
             return given
-        data = data | {"source": _word(data.get("source", "simulation"))}
-        model = model | {"kind": _word(model.get("kind", "xgboost"))}
-        filled = {"data": data, "model": model, "search": given.get("search") or {}}
-        is_juno = data["source"] != "table"
-        if is_juno and _word(given.get("features")) in ("paper", "extended"):
-            data["feature_set"] = given["features"]
-        if _word(given.get("task")) == "classification":
-            filled["objective"] = given.get("objective", "auc")
-            if data["source"] == "simulation":
-                data.setdefault("test_sample", "uniform")
-            if data["source"] == "hits" and "signal" in data:
-                data.setdefault("target", None)
-        elif is_juno and model["kind"] == "xgboost" and data.get("target") in (None, "true_energy"):
-            is_extended = _word(data.get("feature_set")) == "extended"
-            model.setdefault("relative_to", "AccumCharge" if is_extended else "nHits")
-        return given | filled
+        if _attached(info).data is not None and given["data"].get("source", "table") == "table":
+            given["data"] = given["data"] | {"source": "frame"}
+        for section, (key, usual) in VARIANTS.items():
+            given[section] = given[section] | {key: word(given[section].get(key, usual))}
+        if source := SOURCES.get(given["data"]["source"]):
+            given = source.settings.with_defaults(given)
+        return {"features": ""} | given
+
+    @field_validator("data", "model", mode="before")
+    @classmethod
+    def _as_its_variant(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, dict):
+            return given
+        key, _ = VARIANTS[str(info.field_name)]
+        known = SOURCES if info.field_name == "data" else LEARNERS
+        if given[key] not in known:
+            raise BadValue(key, f"should be one of {', '.join(sorted(known))}, not {given[key]!r}")
+        settings = known[given[key]].settings if known is SOURCES else known[given[key]]
+        return settings.model_validate(given)
 
     @model_validator(mode="after")
-    def _sections_agree(self) -> Self:
-        data = self.data
-        if not isinstance(data, JunoData) and isinstance(self.features, str):
-            raise ValueError("features: a table needs a list of its columns to learn from")
-        if (self.objective in REGRESSION_OBJECTIVES) != (self.task == "regression"):
-            raise ValueError(f"objective: {self.objective} does not suit task: {self.task}")
-        if self.objective == "significance" and self.yields is None:
-            raise ValueError("objective: significance needs `yields: {signal: S, background: B}`")
-        has_class_files = isinstance(data, FileData) and data.signal is not None
+    def _sections_agree(self, info: ValidationInfo) -> Self:
+        data, self._attachments = self.data, _attached(info)
+        if (self._attachments.data is not None) != (data.source == "frame"):
+            raise ValueError("data.source: a DataFrame, given from Python, goes with `frame` alone")
+        data.check_features(self.features)
+        has_classes = any(sample.class_name for sample in data.all_samples().values())
         if self.task == "regression":
             for key, is_used in {
-                "model.kind: tree": self.model.kind == "tree",
-                "data.signal": has_class_files,
+                "data.signal" if "signal" in data.all_samples() else "A sample's class": has_classes,
+                "data.classes": data.classes,
                 "data.balance": data.balance,
                 "yields": self.yields is not None,
             }.items():
                 if is_used:
                     raise ValueError(f"{key} needs `task: classification`")
-        elif self.relative_to:
-            raise ValueError("model.relative_to needs `task: regression`")
-        if data.target is None and not has_class_files:
+        elif not 2 <= len(self.classes) <= MOST_CLASSES:
+            found = f"has {len(self.classes)}: {', '.join(self.classes[:5])}"
+            raise ValueError(f"data: classification takes 2 to {MOST_CLASSES} classes, and {found}")
+        if data.target is None and not has_classes:
             raise ValueError("data.target: is required")
+        self.model.check_task(self.task_name)
+        self._find_metrics()
+        if self.yields or self.metric.needs_yields:
+            ranges = len(next(iter((self.model.ranges or {}).values()), []))
+            (self.yields or Yields()).check(
+                self.classes, ranges, data.is_weighted, self.metric.needs_signal_yield
+            )
         return self
 
+    def _find_metrics(self) -> None:
+        self._task_kind = TASKS[self.task_name]
+        self._metrics = {metric.name: metric for metric in self._task_kind.metrics()}
+        objective = self.objective or self._task_kind.default_objective
+        if own := self._attachments.objective:
+            self._metrics[objective := own.name] = own
+        if objective not in self._metrics:
+            if objective in METRICS:
+                raise ValueError(f"objective: {objective} does not suit task: {self.task_name}")
+            hint = did_you_mean(objective, self._metrics)
+            known = f"should be one of {', '.join(self._metrics)}, not {objective!r}.{hint}"
+            raise BadValue("objective", known)
+        object.__setattr__(self, "objective", objective)  # the model is frozen
 
-def _word(value: Any) -> str:
+
+def word(value: Any) -> str:
+    """A setting that is one of a few words, in any letter case."""
     return str(value).strip().lower()
+
+
+def _attached(info: ValidationInfo) -> Attachments:
+    return (info.context or {}).get("attachments") or NO_ATTACHMENTS

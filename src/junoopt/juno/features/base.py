@@ -37,6 +37,17 @@ class FeatureSet(ABC):
     def compute(self, hits: Hits, geometry: Geometry, windows: Sequence[float]) -> np.ndarray:
         """float32 [window, feature, event], with NaN where a feature is undefined."""
 
+    @property
+    def key(self) -> list[Any]:
+        """All that decides its values, as JSON."""
+        return [self.name, self.version, self.calibration]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FeatureSet) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.version))
+
     def with_calibration(self, calibration: Any) -> Self:
         calibrated = copy(self)
         calibrated.calibration = calibration

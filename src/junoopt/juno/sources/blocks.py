@@ -5,10 +5,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from junoopt.juno.feature_names import FEATURE_NAMES
+from junoopt.juno.features.base import FeatureSet
 from junoopt.juno.hits import Geometry, Hits
 from junoopt.juno.samples import EventSample
-from junoopt.spec.data import Electronics, FeatureSet
+from junoopt.juno.settings import Electronics
 
 TRUTH_COLUMNS = ("true_energy", "true_x", "true_y", "true_z", "true_r", "true_npe")
 LEFT_OUT = (
@@ -16,6 +16,7 @@ LEFT_OUT = (
     "water-pool PMT hits left out",
     "rows with no charge left out",
 )
+NO_HITS = "events with no hits"
 FACTS = (*TRUTH_COLUMNS, *LEFT_OUT)
 """What is kept of each event besides its features."""
 
@@ -28,7 +29,7 @@ class Variant(NamedTuple):
     window_ns: float
 
 
-class Chunk(NamedTuple):
+class HitBatch(NamedTuple):
     """A few events: so few that their hits stay in the processor's cache."""
 
     place: slice
@@ -52,23 +53,23 @@ class Block(Protocol):
     @property
     def geometry(self) -> Geometry: ...
 
-    def chunks(self) -> Iterator[Chunk]: ...
+    def chunks(self) -> Iterator[HitBatch]: ...
 
 
 def compute_block(block: Block, variants: list[Variant]) -> tuple[np.ndarray, list[np.ndarray]]:
     """In one pass over the hits: the facts, and each variant's features. A row is a column."""
     from junoopt.juno.electronics import add_electronics
-    from junoopt.juno.features import compute_features
 
     events, geometry = block.stop - block.start, block.geometry
     pmts = len(geometry.ids)
     facts = np.full((len(FACTS), events), np.nan)
+    facts[len(TRUTH_COLUMNS) :] = 0
     features = {
-        variant: np.empty((len(FEATURE_NAMES[variant.feature_set]), events), np.float32)
+        variant: np.empty((len(variant.feature_set.names), events), np.float32)
         for variant in variants
     }
     passes: dict[Electronics, dict[FeatureSet, list[float]]] = {}
-    for electronics, feature_set, window in sorted(features):
+    for electronics, feature_set, window in features:
         passes.setdefault(electronics, {}).setdefault(feature_set, []).append(window)
 
     for chunk in block.chunks():
@@ -77,7 +78,7 @@ def compute_block(block: Block, variants: list[Variant]) -> tuple[np.ndarray, li
         for electronics, feature_sets in passes.items():
             hits = add_electronics(chunk.hits, pmts, electronics, chunk.sample, chunk.first)
             for feature_set, windows in feature_sets.items():
-                tables = compute_features(hits, geometry, feature_set, windows)
+                tables = feature_set.compute(hits, geometry, windows)
                 for window, table in zip(windows, tables, strict=True):
                     features[Variant(electronics, feature_set, window)][:, chunk.place] = table
     return facts, [features[variant] for variant in variants]

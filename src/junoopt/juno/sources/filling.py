@@ -9,11 +9,10 @@ from typing import Any, Protocol
 from junoopt.data.cache import Cache, hash_json
 from junoopt.data.cached_table import CachedTable, Span
 from junoopt.io.parallel import OrderedMap, Progress
-from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.sources.blocks import FACTS, Block, Variant, compute_block
 
 
-class Events(Protocol):
+class EventSeries(Protocol):
     """A simulated sample or a hit file."""
 
     @property
@@ -32,29 +31,28 @@ class Events(Protocol):
 
     def blocks(self) -> Iterator[Block]: ...
 
+    def verify(self) -> None:
+        """Stop if the events are no longer those that `key` stands for."""
+
 
 @dataclass(frozen=True)
 class Need:
     """A table that a study needs: one variant's features or, with none, the facts."""
 
-    source: Events
+    source: EventSeries
     variant: Variant | None
-    code_version: str
+    versions: list[str]
     cache: Cache
 
     @cached_property
     def table(self) -> CachedTable:
-        return self.table_of(self.source.key, self.source.name)
-
-    def table_of(self, source_key: Any, name: str) -> CachedTable:
-        key = [self.code_version, source_key, self.variant]
+        key, name = [self.versions, self.source.key], self.source.name
         if self.variant is None:
             return self.cache.table(key, f"{name}: truth", FACTS, "<f8")
         electronics, feature_set, window = self.variant
-        if electronics != "none":
-            key.append(self.source.seed)
-        description = f"{name}: {feature_set} features, {window:g} ns, electronics {electronics}"
-        return self.cache.table(key, description, tuple(FEATURE_NAMES[feature_set]), "<f4")
+        key += [electronics, feature_set.key, window, electronics != "none" and self.source.seed]
+        features = f"{feature_set.name} features, {window:g} ns, electronics {electronics}"
+        return self.cache.table(key, f"{name}: {features}", tuple(feature_set.names), "<f4")
 
 
 def fill(needs: Iterable[Need], ordered_map: OrderedMap, progress: Progress) -> None:
@@ -75,6 +73,7 @@ def fill(needs: Iterable[Need], ordered_map: OrderedMap, progress: Progress) -> 
         ordered_map(compute_block, tasks), work, strict=True
     ):
         tables = deque(features)
+        wants[0].source.verify()
         for need in wants:
             need.table.add(block.start, tables.popleft() if need.variant else facts)
         done += block.stop - block.start

@@ -1,30 +1,61 @@
-"""A study's hit files, as runs of events for the cache. Files are opened only when they must be."""
+"""`source: hits`: PMT hits from files, which are opened only when they must be."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
 from junoopt.data.cache import Cache
-from junoopt.data.recipe import blaming, refusal
-from junoopt.data.roles import files_by_role
-from junoopt.expressions.parsing import parse
-from junoopt.io.paths import Location, expand
+from junoopt.data.dataset import InputFile
+from junoopt.data.refusals import blaming, refusal
+from junoopt.io.fingerprint import signature
+from junoopt.io.paths import Location
+from junoopt.juno.hit_settings import HitSettings, electronics_of
 from junoopt.juno.hits import Geometry
+from junoopt.juno.layout_settings import HitLayout
 from junoopt.juno.samples import EventSample
+from junoopt.juno.settings import Electronics, JunoData
 from junoopt.juno.sources.blocks import TRUTH_COLUMNS, Block
-from junoopt.juno.sources.filling import Events
-from junoopt.runtime.expressions import columns_of
-from junoopt.spec.data import HitData
-from junoopt.spec.study import Study
+from junoopt.juno.sources.filling import EventSeries
+from junoopt.juno.sources.hit_source import RADIUS, HitSource
+from junoopt.plugins import SOURCES
+from junoopt.spec.base import AnyCase, Paths
+from junoopt.spec.data import FileData
 
 if TYPE_CHECKING:
     from junoopt.juno.hitfiles.reader import HitFile
 
+SIGNATURE_FEATURES = 8
 LayoutItems = tuple[tuple[str, str], ...]
+
+
+class HitData(JunoData, FileData):
+    """PMT hits from files; features are computed as for the simulation."""
+
+    source: Literal["hits"]
+    geometry: str | None = None
+    """A PMT position file. Files written by `junoopt simulate` carry their own."""
+    truth: Paths | None = None
+    """Truth kept apart from the hits: one file for each hit file, joined by event id."""
+    electronics: Annotated[Electronics, AnyCase] = "none"
+    """Transit time spread and dark noise to add to the recorded hits."""
+    layout: HitLayout | None = None
+    """Branch names and units, for files in none of the known layouts."""
+
+    @classmethod
+    def with_defaults(cls, study: dict[str, Any]) -> dict[str, Any]:
+        samples = study["data"].get("samples")
+        listed = samples.values() if isinstance(samples, dict) else ()
+        if "signal" in study["data"] or any("class" in (own or ()) for own in listed):
+            study = study | {"data": {"target": None} | study["data"]}
+        return super().with_defaults(study)
+
+    def check_inputs(self) -> None:
+        super().check_inputs()
+        if any(sample.join for sample in self.all_samples().values()):
+            raise ValueError("`join` is for tables. Hit files take their truth from `truth`")
 
 
 class Inputs(NamedTuple):
@@ -40,7 +71,7 @@ class Inputs(NamedTuple):
         return [location for location in (self.hits, self.truth, self.geometry) if location]
 
     def open(self) -> "HitFile":
-        return _open(self, tuple(map(_signature, self.locations)))
+        return _open(self, tuple(map(signature, self.locations)))
 
 
 @dataclass(frozen=True)
@@ -48,7 +79,7 @@ class RecordedEvents:
     inputs: Inputs
     seed: int
     cache: Cache
-    code_version: str
+    version: str
 
     @property
     def name(self) -> str:
@@ -57,11 +88,11 @@ class RecordedEvents:
     @cached_property
     def key(self) -> Any:
         *locations, layout = self.inputs
-        return [*(at and [self.cache.digest(at.path), at.inner] for at in locations), layout]
+        return [*(at and [self.cache.pinned_digest(at), at.inner] for at in locations), layout]
 
     @cached_property
     def events(self) -> int:
-        note = ["events", self.code_version, self.key]
+        note = ["events", self.version, self.key]
         if (events := self.cache.recall(note)) is None:
             self.cache.remember(note, events := len(self.inputs.open().events))
         return events
@@ -74,107 +105,125 @@ class RecordedEvents:
         sample = EventSample(self.seed, f"{self.key[0][0]}:{file.location.inner}")
         return iter(file_blocks(file, sample))
 
-
-def layout(data: HitData) -> dict[str, str]:
-    return data.layout.model_dump(exclude_none=True) if data.layout else {}
-
-
-def input_files(study: Study, data: HitData) -> list[Path]:
-    every = [inputs for role in _inputs(study, data).values() for inputs in role]
-    return list(dict.fromkeys(at.path for inputs in every for at in inputs.locations))
+    def verify(self) -> None:
+        for location in self.inputs.locations:
+            self.cache.pinned_digest(location)
 
 
-def geometry(study: Study, data: HitData) -> Geometry:
-    return next(iter(_inputs(study, data).values()))[0].open().geometry
+@SOURCES.add
+class HitFileSource(HitSource):
+    name = "hits"
+    settings = HitData
+    version = "1"
 
+    def input_files(self) -> list[Location]:
+        every = [inputs for sample in self._inputs.values() for inputs in sample]
+        return list(dict.fromkeys(at for inputs in every for at in inputs.locations))
 
-def sources(study: Study, data: HitData, cache: Cache, version: str) -> dict[str, list[Events]]:
-    return {
-        role: [RecordedEvents(inputs, study.seed, cache, version) for inputs in files]
-        for role, files in _inputs(study, data).items()
-    }
+    def series(self, sample: str) -> list[EventSeries]:
+        assert self.cache is not None
+        seed, files = self.study.seed, self._inputs[sample]
+        return [RecordedEvents(inputs, seed, self.cache, self.version) for inputs in files]
 
+    def describe_series(self, series: RecordedEvents) -> InputFile:
+        return self.describe(series.inputs.open().location, series.events)
 
-def inspect(study: Study, data: HitData, known: Mapping[str, str]) -> dict[str, int]:
-    """The events in each role. It opens every file, and reads the first hits of each role."""
-    events, every = {}, []
-    for role, inputs in _inputs(study, data).items():
-        with blaming(study, f"data.{role}"):
-            files = [each.open() for each in inputs]
+    def event_signatures(self) -> list[list[str]]:
+        """The truth also finds an event that was simulated again with other electronics."""
+        return [list(TRUTH_COLUMNS[:4]), self.default_features()[:SIGNATURE_FEATURES]]
+
+    def settings_for_hits(self) -> HitSettings:
+        files = [
+            inputs.open()
+            for name, sample in self.samples.items()
+            for inputs in (self._inputs[name] if sample.role in (None, "train") else ())
+        ]
+        electronics = electronics_of(files, self.data.electronics)
+        return HitSettings.of(self.variant, files[0].geometry, self._layout, electronics)
+
+    def inspect(self, sample: str, columns: list[str]) -> int:
+        """It opens every file, and reads the sample's first hits."""
+        key = self.data.key_of(sample, "files")
+        with blaming(self.study, key):
+            files = [each.open() for each in self._inputs[sample]]
             next(files[0].chunks(), None)
-        events[role] = sum(len(file.events) for file in files)
-        if not events[role]:
-            raise refusal(study, f"data.{role}", f"{files[0].location} holds no events.")
-        every += files
-    _check_truth(study, data, known, every)
-    _check_origins(study, data, every)
-    for file in every:
-        if not all(map(np.array_equal, file.geometry, every[0].geometry)):
-            cause = f"{every[0].location} and {file.location} store different PMT positions."
-            raise refusal(study, "data.geometry", cause)
-    return events
+        if not (events := sum(len(file.events) for file in files)):
+            raise refusal(self.study, key, f"{files[0].location} holds no events.")
+        self._check_truth(sample, files)
+        if sample == list(self.samples)[-1]:
+            self._check_files_agree()
+        return events
 
+    @property
+    def _hit_data(self) -> HitData:
+        assert isinstance(self.data, HitData)
+        return self.data
 
-def _check_truth(
-    study: Study, data: HitData, known: Mapping[str, str], files: list["HitFile"]
-) -> None:
-    target = None if data.signal else data.target
-    texts = {"data.target": target, "data.weight": data.weight, "data.select": data.select}
-    texts |= {
-        "baseline": study.baseline,
-        "data.fiducial_radius_m": "true_r" if data.fiducial_radius_m else None,
-    }
-    for key, text in texts.items():
-        with blaming(study, key):
-            used = set(columns_of(parse(text, known))) & set(TRUTH_COLUMNS) if text else set()
+    @property
+    def _layout(self) -> dict[str, str]:
+        layout = self._hit_data.layout
+        return layout.model_dump(exclude_none=True) if layout else {}
+
+    @cached_property
+    def _inputs(self) -> dict[str, list[Inputs]]:
+        data, count = self._hit_data, sum(map(len, self.files.values()))
+        truth = self.find(data.truth or [], "data.truth")
+        geometries = self.find([data.geometry] if data.geometry else [], "data.geometry")
+        if len(geometries) > 1:
+            raise refusal(self.study, "data.geometry", f"matches {len(geometries)} files, not one.")
+        if truth and len(truth) != count:
+            cause = f"give one file for each hit file, in the order of {' and then '.join(self.files)}"
+            raise refusal(self.study, "data.truth", f"{cause}: there are {len(truth)} for {count}.")
+        truths, positions = iter(truth), next(iter(geometries), None)
+        keys = tuple(self._layout.items())
+        return {
+            sample: [Inputs(at, next(truths, None), positions, keys) for at in locations]
+            for sample, locations in self.files.items()
+        }
+
+    def _check_truth(self, sample: str, files: list["HitFile"]) -> None:
+        data, own = self.data, self.samples[sample]
+        texts = {
+            "data.target": None if own.class_name else data.target,
+            "data.weight": None if own.weight else data.weight,
+            "data.select": data.select,
+            data.key_of(sample, "weight"): own.weight or data.weight,
+            data.key_of(sample, "select"): own.select or data.select,
+            "baseline": self.study.baseline,
+            "data.fiducial_radius_m": RADIUS if data.fiducial_radius_m else None,
+        }
+        for key, text in texts.items():
+            used = {name for name in TRUTH_COLUMNS if name in (text or "").lower()}
+            for file in files:
+                if lacking := sorted(used - file.events.truth.keys()):
+                    way_out = ", or set this key to null" if key == "data.fiducial_radius_m" else ""
+                    raise refusal(
+                        self.study,
+                        key,
+                        f"needs {lacking[0]}, but {file.location} has no such truth. Name a file of "
+                        f"truth under `data.truth`, or its columns under `data.layout`{way_out}.",
+                    )
+
+    def _check_files_agree(self) -> None:
+        """Files from `junoopt simulate` say which events they hold, and with what electronics."""
+        every = dict.fromkeys(inputs for sample in self._inputs.values() for inputs in sample)
+        files = [inputs.open() for inputs in every]
+        holders: dict[tuple[int, float], Location] = {}
         for file in files:
-            if lacking := sorted(used - file.events.truth.keys()):
-                way_out = ", or set this key to null" if key == "data.fiducial_radius_m" else ""
-                raise refusal(
-                    study,
-                    key,
-                    f"needs {lacking[0]}, but {file.location} has no such truth. Name a file of "
-                    f"truth under `data.truth`, or its columns under `data.layout`{way_out}.",
-                )
-
-
-def _check_origins(study: Study, data: HitData, files: list["HitFile"]) -> None:
-    """Files from `junoopt simulate` say which events they hold, and with what electronics."""
-    holders: dict[tuple[int, float], Location] = {}
-    for file in files:
-        for origin in file.origins:
-            if twice := [name for name in data.electronics.split("+") if getattr(origin, name, 0)]:
-                cause = f"{file.location} was simulated with {' and '.join(twice)} already."
-                advice = "Leave this key out, or simulate with --electronics none."
-                raise refusal(study, "data.electronics", f"{cause} {advice}")
-            if other := holders.get((origin.seed, origin.energy)):
-                cause = f"{other} and {file.location} share events: both have seed {origin.seed}."
-                raise refusal(study, "data", f"{cause} Simulate each with a --seed of its own.")
-            holders[origin.seed, origin.energy] = file.location
-
-
-def _inputs(study: Study, data: HitData) -> dict[str, list[Inputs]]:
-    hits = files_by_role(study)
-    count = sum(map(len, hits.values()))
-    with blaming(study, "data.truth"):
-        truth = expand(data.truth or [], study.file.parent)
-    with blaming(study, "data.geometry"):
-        geometries = expand([data.geometry] if data.geometry else [], study.file.parent)
-    if len(geometries) > 1:
-        raise refusal(study, "data.geometry", f"matches {len(geometries)} files, not one.")
-    if truth and len(truth) != count:
-        cause = f"give one file for each hit file, in the order of {' and then '.join(hits)}"
-        raise refusal(study, "data.truth", f"{cause}: there are {len(truth)} for {count}.")
-    truths, positions, keys = iter(truth), next(iter(geometries), None), tuple(layout(data).items())
-    return {
-        role: [Inputs(location, next(truths, None), positions, keys) for location in locations]
-        for role, locations in hits.items()
-    }
-
-
-def _signature(location: Location) -> tuple[int, ...]:
-    status = location.path.stat()
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            if not all(map(np.array_equal, file.geometry, files[0].geometry)):
+                cause = f"{files[0].location} and {file.location} store different PMT positions."
+                raise refusal(self.study, "data.geometry", cause)
+            for origin in file.origins:
+                added = self.data.electronics.split("+")
+                if twice := [name for name in added if getattr(origin, name, False)]:
+                    cause = f"{file.location} was simulated with {' and '.join(twice)} already."
+                    advice = "Leave this key out, or simulate with --electronics none."
+                    raise refusal(self.study, "data.electronics", f"{cause} {advice}")
+                if other := holders.get((origin.seed, origin.energy)):
+                    cause = f"{other} and {file.location} share events: both have seed {origin.seed}."
+                    advice = "Simulate each with a --seed of its own."
+                    raise refusal(self.study, "data", f"{cause} {advice}")
+                holders[origin.seed, origin.energy] = file.location
 
 
 @lru_cache(maxsize=2**14)
@@ -189,7 +238,7 @@ def _open(inputs: Inputs, signatures: tuple) -> "HitFile":
 
 
 @lru_cache(maxsize=4)
-def _read_geometry(location: Location, unit: str | None, signature: tuple) -> Geometry:
+def _read_geometry(location: Location, unit: str | None, version: tuple) -> Geometry:
     from junoopt.juno.hitfiles.positions import read_geometry
 
     return read_geometry(location, unit)

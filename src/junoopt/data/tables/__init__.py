@@ -1,0 +1,1 @@
+"""The sources that read tables: from files, and from memory."""

@@ -1,0 +1,58 @@
+"""The keys of `data` that both of JUNO's sources have."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from pydantic import field_validator
+
+from junoopt.plugins import FEATURE_SETS
+from junoopt.spec.base import AnyCase, Positive
+from junoopt.spec.data import DataSettings
+from junoopt.spec.study import word
+
+Electronics = Literal["none", "tts", "dn", "tts+dn"]
+ENERGY = "true_energy"
+
+
+class JunoData(DataSettings):
+    choices = ("window_ns", "train_events", "feature_set")
+
+    target: str | None = ENERGY
+    """Expression for the value to learn, for "is signal", or for one of `classes`."""
+    window_ns: Positive = 500
+    """Keep the PMTs first hit within this time of the event's earliest hit."""
+    fiducial_radius_m: Positive | None = 17.2
+    """Keep events with a smaller true radius; null keeps all."""
+    feature_set: Annotated[str, AnyCase] = "paper"
+    """Whose definitions the names in `features` have. `features: extended` sets it."""
+    electronics: Annotated[Electronics, AnyCase]
+
+    @classmethod
+    def with_defaults(cls, study: dict[str, Any]) -> dict[str, Any]:
+        data, model = dict(study["data"]), dict(study["model"])
+        features = study.get("features", data.get("feature_set", "paper"))
+        if isinstance(features, str) and word(features) in FEATURE_SETS:
+            data["feature_set"] = features
+        feature_set = FEATURE_SETS.get(word(data.get("feature_set", "paper")))
+        is_energy = data.get("target") in (None, ENERGY)
+        is_regression = word(study.get("task", "regression")) == "regression"
+        if is_regression and is_energy and feature_set and feature_set.total_charge:
+            model.setdefault("relative_to", feature_set.total_charge)
+        return study | {"data": data, "model": model, "features": features}
+
+    def check_features(self, features: str | list[Any]) -> None:
+        if isinstance(features, str) and features not in FEATURE_SETS:
+            sets = ", ".join(FEATURE_SETS)
+            raise ValueError(f"features: should be {sets}, or a list such as [nHits, R_cc]")
+
+    def extra_assessments(self) -> list[Callable[..., None]]:
+        from junoopt.juno.metrics.a_tilde import assess_detector
+
+        return [assess_detector]
+
+    @field_validator("feature_set")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in FEATURE_SETS:
+            raise ValueError(f"should be one of {', '.join(FEATURE_SETS)}, not {name!r}")
+        return name
