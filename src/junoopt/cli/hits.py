@@ -66,7 +66,9 @@ def features(
     ] = None,
     feature_set: Annotated[
         str,
-        typer.Option(help="paper (78 features), or its follow-up's: extended (91).", metavar="NAME"),
+        typer.Option(
+            help="paper (78 features), or its follow-up's: extended (91).", metavar="NAME"
+        ),
     ] = "paper",
     truth: TruthOption = None,
     layout: LayoutOption = None,

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import xxhash
 
 from junoopt.data.cached_table import DESCRIPTION, CachedTable
-from junoopt.io.atomic import atomic_write
 from junoopt.errors import StudyError
-from junoopt.io.paths import Location
+from junoopt.io.atomic import atomic_write
 from junoopt.io.fingerprint import Signature, content_digest, signature
+from junoopt.io.paths import Location
 
 SETTLED_NS = 2 * 10**9
 """File systems' clocks are coarse: a younger file can change again with no change of its times."""

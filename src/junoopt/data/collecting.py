@@ -154,7 +154,10 @@ class Collector:
         yield "random", self._generators[sample].random(rows)[kept]
         for name, node in self._inputs.items():
             values = evaluate_input(node, columns, rows)[kept]
-            if name in self.formulas.inputs and not np.abs(values).max(initial=0) < EXACT_IN_FLOAT32:
+            if (
+                name in self.formulas.inputs
+                and not np.abs(values).max(initial=0) < EXACT_IN_FLOAT32
+            ):
                 self._count_changes(name, values, evaluate(node, columns, rows)[kept])
             yield ("inputs", name), values
         for name, node in own.spectators.items():
@@ -186,7 +189,10 @@ class Collector:
 
     def _refuse_weight_as_cut(self, key: str, values: np.ndarray) -> None:
         """ROOT draws a row with its cut's value as the weight. One value for all changes nothing."""
-        if len(values) and (others := values[values != self._cut_values.setdefault(key, values[0])]).size:
+        if (
+            len(values)
+            and (others := values[values != self._cut_values.setdefault(key, values[0])]).size
+        ):
             raise refusal(
                 self.study,
                 f"data.{key}",

@@ -63,7 +63,9 @@ class StudyFormulas:
         never_learnt = {
             text: key for text, key in self.study.extra_inputs.items() if not _feeds_model(key)
         }
-        also_hidden = columns_of(*(extra[t] for t, key in never_learnt.items() if key != "baseline"))
+        also_hidden = columns_of(
+            *(extra[t] for t, key in never_learnt.items() if key != "baseline")
+        )
         with blaming(self.study, "features"):
             found = expand_features(self._entries, self._first, hidden.union(also_hidden))
         self.features, self.patterns, self.skipped = list(found.nodes), *found[1:]
@@ -90,11 +92,16 @@ class StudyFormulas:
 
     def _entries_of(self, features: str | list[Entry]) -> list[Entry]:
         entries = list(self.source.default_features() if isinstance(features, str) else features)
-        return [*entries, *(name for name in self.study.attachments.features if name not in entries)]
+        return [
+            *entries,
+            *(name for name in self.study.attachments.features if name not in entries),
+        ]
 
     def _key_within(self, key: str, sample: str) -> str:
         """A key that holds for every sample, with the sample at fault if there is a choice."""
-        return key if len(self.source.samples) == 1 else f"{key}, in {self.study.data.key_of(sample)}"
+        return (
+            key if len(self.source.samples) == 1 else f"{key}, in {self.study.data.key_of(sample)}"
+        )
 
     def _parse(self, sample: str, key: str, text: str) -> Node:
         is_own = key.startswith("data.samples.")
@@ -118,7 +125,9 @@ class StudyFormulas:
         for pattern, values in (given if isinstance(given, dict) else {"*": given}).items():
             names = matching_names(pattern, numeric)
             if not (names := names or [name for name in numeric if fnmatchcase(name, pattern)]):
-                cause = f"there is no column of numbers '{pattern}'.{did_you_mean(pattern, numeric)}"
+                cause = (
+                    f"there is no column of numbers '{pattern}'.{did_you_mean(pattern, numeric)}"
+                )
                 raise refusal(self.study, "data.missing", cause)
             for name in names:
                 sentinels.setdefault(name, []).extend(
@@ -147,7 +156,9 @@ class StudyFormulas:
             spectators[text] = NO_VALUE  # such as a true mass, which the data lack
             with suppress(InputError):
                 spectators[text] = self._missing(names.parse(text))
-        label = None if own.class_name else self._column_or_number(sample, "data.target", data.target)
+        label = (
+            None if own.class_name else self._column_or_number(sample, "data.target", data.target)
+        )
         if own.class_name:
             target: Node = ["number", self.study.classes.index(own.class_name)]
         else:
@@ -213,7 +224,9 @@ class StudyFormulas:
         """The columns that say something of the answer, the weight or the row's place."""
         yield from self.source.truth_columns
         lower = [{name.lower() for name in each.columns} for each in self._names.values()]
-        yield from (name for name in self._first.columns if any(name.lower() not in s for s in lower))
+        yield from (
+            name for name in self._first.columns if any(name.lower() not in s for s in lower)
+        )
         own_cuts = []
         for sample, own in self.samples.items():
             yield from self.source.index_columns(sample)
@@ -234,7 +247,9 @@ class StudyFormulas:
         labels = [own.label for own in self.samples.values() if own.label]
         for name, key in self.seen_by_model.items():
             if inputs[name] in labels:
-                raise refusal(study, key, f"'{name}' is the target itself, so a model cannot use it.")
+                raise refusal(
+                    study, key, f"'{name}' is the target itself, so a model cannot use it."
+                )
             if used := [c for c in columns_of(inputs[name]) if c in self.source.truth_columns]:
                 cause = f"'{used[0]}' is simulation truth, which real events lack."
                 raise refusal(study, key, f"{cause} Only targets, weights and cuts may use it.")

@@ -32,7 +32,9 @@ def refuse_giveaways(formulas: StudyFormulas, sample: Sample) -> None:
         elif study.classes and name in matched:
             for place, label in enumerate(study.classes):
                 if _tells_apart(values, target == place):
-                    cause = f"'{name}' alone tells {label} from the rest, as a weight or truth does."
+                    cause = (
+                        f"'{name}' alone tells {label} from the rest, as a weight or truth does."
+                    )
         if cause and name in matched:
             cause += f' The pattern {matched[name]} matched it. Add "!{name}" to leave it out.'
         if cause:

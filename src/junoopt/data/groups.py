@@ -69,7 +69,9 @@ def _same_key(keys: np.ndarray) -> Links:
     return rows[rows != first], first[rows != first]
 
 
-def _real_repeats(collector: Collector, events: Events, rows: np.ndarray, first: np.ndarray) -> Links:
+def _real_repeats(
+    collector: Collector, events: Events, rows: np.ndarray, first: np.ndarray
+) -> Links:
     """Simulations number their events anew in each file, so equal numbers may mean nothing."""
     groups = np.count_nonzero(events.key != NO_KEY) - len(rows)
     if groups < FEWEST_EVENT_NUMBERS:
@@ -112,7 +114,9 @@ def _refuse_rows_in_two_samples(collector: Collector, events: Events) -> None:
     """Samples may cut different rows from one file, but an event cannot count twice."""
     if not collector.shares_files:
         return
-    rows, first = _same_key(mix(events.file.astype(np.uint64) << np.uint64(48), events.row.view("u8")))
+    rows, first = _same_key(
+        mix(events.file.astype(np.uint64) << np.uint64(48), events.row.view("u8"))
+    )
     if len(rows):
         study, names = collector.study, list(collector.formulas.samples)
         one, other = (study.data.key_of(names[events.sample[at[0]]]) for at in (rows, first))
@@ -125,7 +129,9 @@ def _refuse_rows_in_two_samples(collector: Collector, events: Events) -> None:
         )
 
 
-def _refuse_copied_files(collector: Collector, events: Events, columns: Sequence[np.ndarray]) -> None:
+def _refuse_copied_files(
+    collector: Collector, events: Events, columns: Sequence[np.ndarray]
+) -> None:
     """A file with just the rows of another, in any format and order, would count them twice."""
     sizes = np.bincount(events.file)
     suspects = np.flatnonzero(is_repeated(sizes) & (sizes >= FEWEST_PAIRS))

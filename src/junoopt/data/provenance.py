@@ -31,7 +31,9 @@ def shared_settings(by_file: dict[str, Settings]) -> Settings:
     first, shared = next(iter(known.items()))
     for name, settings in known.items():
         refuse_other_settings(name, {"definition": settings["definition"]}, shared, f"{first} has")
-    is_uniform = all(each.get("conditions") == shared.get("conditions") for each in by_file.values())
+    is_uniform = all(
+        each.get("conditions") == shared.get("conditions") for each in by_file.values()
+    )
     return shared if is_uniform else {"definition": shared["definition"]}
 
 

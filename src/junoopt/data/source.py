@@ -147,7 +147,9 @@ class Source(ABC):
                 key = place, location.inner, self.samples[name].select
                 if (other := owners.setdefault(key, name)) != name:
                     cause = f"{location} is also under `{data.key_of(other)}`."
-                    raise refusal(self.study, data.key_of(name), f"{cause} No event may be in both.")
+                    raise refusal(
+                        self.study, data.key_of(name), f"{cause} No event may be in both."
+                    )
 
 
 def name_in_study(study: Study, location: Location) -> str:

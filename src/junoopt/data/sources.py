@@ -70,7 +70,9 @@ def inspect(study: Study, whole: bool = False) -> Overview:
         for name in source.samples:
             stored = [c for c in formulas.columns(name) if c not in study.attachments.features]
             rows[name] = source.inspect(name, stored)
-        uncut = [n for n, own in formulas.samples.items() if own.cuts.keys() <= source.cuts().keys()]
+        uncut = [
+            n for n, own in formulas.samples.items() if own.cuts.keys() <= source.cuts().keys()
+        ]
         refuse_too_large(study, sum(rows[name] or 0 for name in uncut), len(formulas.inputs))
     if source.is_ready and (whole or is_small):
         dataset = build_dataset(formulas)
@@ -110,7 +112,9 @@ def load_dataset(study: Study, cache: Cache | None, ordered_map: OrderedMap = in
 
 def _check_first_rows(formulas: StudyFormulas) -> None:
     samples = formulas.source.samples
-    firsts = [(name, rows) for name in samples for rows in islice(computed_chunks(formulas, name), 1)]
+    firsts = [
+        (name, rows) for name in samples for rows in islice(computed_chunks(formulas, name), 1)
+    ]
     if firsts:
         events = Collector(formulas).gather(firsts)
         if not formulas.study.classes:  # in a sorted file, the first rows say little of a label

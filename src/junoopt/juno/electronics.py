@@ -12,8 +12,8 @@ from junoopt.juno.geometry import is_dynode
 from junoopt.juno.hits import Hits, checked
 from junoopt.juno.kernels import gather, helper, kernel, least
 from junoopt.juno.samples import EventSample
-from junoopt.juno.streams import fill_bits, poisson
 from junoopt.juno.settings import Electronics
+from junoopt.juno.streams import fill_bits, poisson
 
 _NORMAL_BITS = 12
 _FIRST_SAMPLE = 0.01

@@ -21,8 +21,8 @@ from junoopt.juno.samples import EventSample
 from junoopt.juno.sources.blocks import (
     FACTS,
     LEFT_OUT,
-    TRUTH_COLUMNS,
     NO_HITS,
+    TRUTH_COLUMNS,
     HitBatch,
     compute_block,
 )

@@ -1,14 +1,15 @@
 """The work of the commands `simulate` and `features`."""
 
 import json
-import numpy as np
-from dataclasses import replace
-from junoopt.data import provenance
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from junoopt.data import provenance
 from junoopt.errors import InputError
 from junoopt.io.atomic import refuse_overwriting
 from junoopt.io.parallel import Progress, in_threads
@@ -82,5 +83,7 @@ def write_features(
     )
     if format_of(output) == "text":
         text = json.dumps(made_with, separators=(",", ":"))
-        chunks = (it | {provenance.KEY: np.full(len(it["event_id"]), text, object)} for it in chunks)
+        chunks = (
+            it | {provenance.KEY: np.full(len(it["event_id"]), text, object)} for it in chunks
+        )
     return write_table(output, chunks, metadata={provenance.KEY: made_with}), counts

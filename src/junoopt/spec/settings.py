@@ -67,12 +67,15 @@ def rebase(value: Any, old_folder: Path, new_folder: Path, path: str = "data") -
     """The setting at this dotted path, with each file in it named from another folder."""
     if isinstance(value, dict):
         return {
-            key: rebase(item, old_folder, new_folder, f"{path}.{key}") for key, item in value.items()
+            key: rebase(item, old_folder, new_folder, f"{path}.{key}")
+            for key, item in value.items()
         }
     if isinstance(value, list):
         return [rebase(item, old_folder, new_folder, path) for item in value]
     *sections, key = path.removeprefix("search.compare.").split(".")
-    is_file = sections[:1] == ["data"] and (key in PATH_KEYS if not sections[1:] else key == "files")
+    is_file = sections[:1] == ["data"] and (
+        key in PATH_KEYS if not sections[1:] else key == "files"
+    )
     if not (is_file and isinstance(value, str)) or is_address(value):
         return value
     if Path(value).expanduser().is_absolute():

@@ -4,8 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field, PrivateAttr, SerializeAsAny, ValidationInfo, model_validator
-from pydantic import field_validator
+from pydantic import (
+    Field,
+    PrivateAttr,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from junoopt.errors import did_you_mean
 from junoopt.plugins import LEARNERS, METRICS, SOURCES, TASKS
@@ -141,7 +147,9 @@ class Study(Section):
         has_classes = any(sample.class_name for sample in data.all_samples().values())
         if self.task == "regression":
             for key, is_used in {
-                "data.signal" if "signal" in data.all_samples() else "A sample's class": has_classes,
+                "data.signal"
+                if "signal" in data.all_samples()
+                else "A sample's class": has_classes,
                 "data.classes": data.classes,
                 "data.balance": data.balance,
                 "yields": self.yields is not None,

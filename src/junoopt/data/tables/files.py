@@ -94,7 +94,9 @@ class TableSource(Source):
         table, stored, joins = self._checked(sample, location, columns)
         self._settings[str(location)] = provenance.settings_of(table)
         file = self.describe(table.location, table.rows or 0)
-        read = list(dict.fromkeys([*stored, *(n for join in joins for n in join.needs(table, columns))]))
+        read = list(
+            dict.fromkeys([*stored, *(n for join in joins for n in join.needs(table, columns))])
+        )
         # Even a file that lacks every column has to say how many rows it has.
         read = read or [next(name for name in table.names if table.kind(name) != "unsupported")]
         first = 0
@@ -145,7 +147,9 @@ class TableSource(Source):
                     )
             elif not from_joins and _kind_of(self._defaults[name]) != kinds[name]:
                 wanted = f"the column holds {KIND_WORDS[kinds[name]]} in each row"
-                raise InputError(f"{table.location}: lacks '{name}', whose default cannot be used: {wanted}.")
+                raise InputError(
+                    f"{table.location}: lacks '{name}', whose default cannot be used: {wanted}."
+                )
             joins += [join for join in from_joins if name not in (join.settings.on or ())]
         return table, stored, list(dict.fromkeys(joins))
 

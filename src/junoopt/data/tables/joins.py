@@ -71,7 +71,9 @@ class Joined:
             for name in dict.fromkeys([*ids, *(name for name in names if name in chunk)]):
                 ours = _take(self._held[name], places.clip(0))
                 if (differs := _differs(chunk[name], ours) & (places >= 0)).any():
-                    raise self._disagreement(table, name, first + int(differs.argmax()), name in ids)
+                    raise self._disagreement(
+                        table, name, first + int(differs.argmax()), name in ids
+                    )
 
         def cause(row: int) -> str:
             key = ", ".join(f"{name} {chunk[name][row]}" for name in self.settings.on or ())
@@ -113,7 +115,12 @@ class Joined:
         theirs = [_count_rows(self.source.open(file)) for file in self.served]
         ours = [_count_rows(open_table(file)) for file in self.files]
         pairs: list[tuple[object, int, object, int]] = [
-            (self._title, sum(ours), f"{self.served[0]}{' and the others' * bool(theirs[1:])}", sum(theirs))
+            (
+                self._title,
+                sum(ours),
+                f"{self.served[0]}{' and the others' * bool(theirs[1:])}",
+                sum(theirs),
+            )
         ]
         if len(ours) == len(theirs):
             pairs = list(zip(self.files, ours, self.served, theirs, strict=True))
@@ -149,7 +156,9 @@ class Joined:
         return np.where(known[places] == keys, order[places], -1)
 
     def _disagreement(self, table: Table, name: str, row: int, is_id: bool) -> InputError:
-        cause = f"{self._title} and {table.location} both have '{name}', and it differs at row {row}"
+        cause = (
+            f"{self._title} and {table.location} both have '{name}', and it differs at row {row}"
+        )
         if is_id:
             return InputError(f"{cause}, so their rows do not line up. Give `on` to join by key.")
         return InputError(f"{cause}. Give the join a `name`: its column is then NAME.{name}.")
@@ -161,7 +170,9 @@ def _keys(names: list[str], columns: Mapping[str, Column], rows: int, file: obje
         if isinstance(column, Jagged):
             raise InputError(f"{file}: the key '{name}' holds a list in each row.")
         if column.dtype.kind == "f" and (np.spacing(np.abs(column)) > 1).any():
-            raise InputError(f"{file}: the key '{name}' is stored as {column.dtype}, which has lost its last digits.")
+            raise InputError(
+                f"{file}: the key '{name}' is stored as {column.dtype}, which has lost its last digits."
+            )
     return hash_keys([["column", name] for name in names], columns, rows)
 
 

@@ -58,7 +58,9 @@ class HitSource(Source):
 
     def cuts(self) -> dict[str, Node]:
         radius = self.data.fiducial_radius_m
-        return {"fiducial_radius_m": ["lt", ["column", RADIUS], ["number", radius]]} if radius else {}
+        return (
+            {"fiducial_radius_m": ["lt", ["column", RADIUS], ["number", radius]]} if radius else {}
+        )
 
     def spectators(self) -> list[str]:
         return [RADIUS]
@@ -92,7 +94,10 @@ class HitSource(Source):
             table = dict(zip([*self.default_features(), *FACTS], [*features, *facts], strict=True))
             self.counts.update({name: int(table[name].sum()) for name in LEFT_OUT})
             self.counts[NO_HITS] += int(np.isnan(features[0]).sum())
-            file, calibrated = self.describe_series(series), self._calibration_events(sample, series)
+            file, calibrated = (
+                self.describe_series(series),
+                self._calibration_events(sample, series),
+            )
             for start in range(0, series.events, CHUNK_ROWS):
                 rows = {name: table[name][start : start + CHUNK_ROWS] for name in columns}
                 yield Rows(rows, file, start, train_until=calibrated)
@@ -127,8 +132,14 @@ class HitSource(Source):
         if self.samples[sample].role not in (None, "train"):
             return 0
         varied = self.study.varied
-        named = [self.data.feature_set, *varied.get("data.feature_set", ()), *varied.get("features", ())]
-        sets = [FEATURE_SETS[name] for name in named if isinstance(name, str) and name in FEATURE_SETS]
+        named = [
+            self.data.feature_set,
+            *varied.get("data.feature_set", ()),
+            *varied.get("features", ()),
+        ]
+        sets = [
+            FEATURE_SETS[name] for name in named if isinstance(name, str) and name in FEATURE_SETS
+        ]
         wanted = max(each.calibration_events for each in sets)
         return wanted and min(-(-wanted // self._series_that_train), series.events // 2)
 
@@ -146,7 +157,9 @@ class HitSource(Source):
                     return
                 setting, pmts = self.data.electronics, len(block.geometry.ids)
                 hits = add_electronics(chunk.hits, pmts, setting, chunk.sample, chunk.first)
-                truth = {name: chunk.facts[name][:left] for name in TRUTH_COLUMNS if name in chunk.facts}
+                truth = {
+                    name: chunk.facts[name][:left] for name in TRUTH_COLUMNS if name in chunk.facts
+                }
                 yield hits._replace(offsets=hits.offsets[: left + 1]), truth
 
     def _need(self, series: EventSeries, variant: Variant | None) -> Need:

@@ -172,7 +172,9 @@ class HitFileSource(HitSource):
         if len(geometries) > 1:
             raise refusal(self.study, "data.geometry", f"matches {len(geometries)} files, not one.")
         if truth and len(truth) != count:
-            cause = f"give one file for each hit file, in the order of {' and then '.join(self.files)}"
+            cause = (
+                f"give one file for each hit file, in the order of {' and then '.join(self.files)}"
+            )
             raise refusal(self.study, "data.truth", f"{cause}: there are {len(truth)} for {count}.")
         truths, positions = iter(truth), next(iter(geometries), None)
         keys = tuple(self._layout.items())
@@ -220,7 +222,9 @@ class HitFileSource(HitSource):
                     advice = "Leave this key out, or simulate with --electronics none."
                     raise refusal(self.study, "data.electronics", f"{cause} {advice}")
                 if other := holders.get((origin.seed, origin.energy)):
-                    cause = f"{other} and {file.location} share events: both have seed {origin.seed}."
+                    cause = (
+                        f"{other} and {file.location} share events: both have seed {origin.seed}."
+                    )
                     advice = "Simulate each with a --seed of its own."
                     raise refusal(self.study, "data", f"{cause} {advice}")
                 holders[origin.seed, origin.energy] = file.location

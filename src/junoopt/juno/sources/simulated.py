@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+from junoopt.data.dataset import ROLES, InputFile
 from junoopt.juno.constants import TEST_ENERGIES
 from junoopt.juno.geometry import builtin_geometry
+from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hits import Geometry
 from junoopt.juno.samples import EventSample
-from junoopt.juno.sources.blocks import HitBatch
-from junoopt.data.dataset import ROLES, InputFile
-from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.settings import Electronics, JunoData
+from junoopt.juno.sources.blocks import HitBatch
 from junoopt.juno.sources.filling import EventSeries
 from junoopt.juno.sources.hit_source import HitSource
 from junoopt.plugins import SOURCES
