@@ -43,7 +43,8 @@ def build_dataset(formulas: StudyFormulas) -> Dataset:
     samples = _split(formulas, events, leaders, roles)
 
     _check_sizes(collector, samples)
-    if isinstance(data, FileData) and data.train_events and not data.folds:
+    is_pooled = data.folds or study.model.cross_apply  # then the trial cuts each fold to size
+    if isinstance(data, FileData) and data.train_events and not is_pooled:
         samples["train"] = first_events(samples["train"], data.train_events, by_class)
     _check_targets(study, samples)
     refuse_giveaways(formulas, samples["train"])
@@ -58,7 +59,9 @@ def build_dataset(formulas: StudyFormulas) -> Dataset:
         formulas.features,
         formulas.inputs,
         kinds,
-        *samples.values(),
+        samples["train"],
+        samples["validation"],
+        samples["test"],
         counts=dict(+(source.counts + collector.counts)),
         hit_settings=source.hit_settings(),
         feature_settings=source.feature_settings(),
@@ -95,9 +98,9 @@ def _split(
     """Samples in the input's order. It empties `events` column by column, to hold only one copy."""
     rows: dict[str, np.ndarray | slice] = {}
     for place, role in enumerate(ROLES):
-        rows[role] = chosen = np.flatnonzero(roles == place)
-        if len(chosen) and chosen[-1] - chosen[0] + 1 == len(chosen):
-            rows[role] = slice(chosen[0], chosen[-1] + 1)  # which copies nothing
+        rows[role] = own = np.flatnonzero(roles == place)
+        if len(own) and own[-1] - own[0] + 1 == len(own):
+            rows[role] = slice(own[0], own[-1] + 1)  # which copies nothing
     groups = (events.random[leaders] * 2.0**53).astype(np.uint64)
     identity = Identity(events.sample, events.file, events.row, groups)
     whole = Sample({}, events.target, events.weight, identity, events.spectators)

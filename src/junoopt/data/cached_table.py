@@ -1,8 +1,8 @@
 """One table of the feature cache, filled block by block.
 
-A block is a file `START-STOP` that holds those events, column after column, and then a checksum. Any
-two blocks agree where they overlap, so processes may fill a table at once, and a kill loses only
-unwritten blocks. A damaged block counts as missing.
+A block is a file `START-STOP` that holds those events, column after column, and then a checksum.
+Any two blocks agree where they overlap, so processes may fill a table at once, and a kill loses
+only unwritten blocks. A damaged block counts as missing.
 """
 
 import json
@@ -146,7 +146,7 @@ def _is_sound(file: Path, version: tuple[int, ...]) -> bool:
 
 
 def _checksum(file: Path, size: int) -> bytes:
-    return xxhash.xxh3_64_digest(np.memmap(file, np.uint8, "r", shape=size) if size else b"")
+    return xxhash.xxh3_64_digest(np.memmap(file, np.uint8, "r", shape=size).data if size else b"")
 
 
 def _gaps(blocks: list[Span], events: int) -> list[Span]:

@@ -188,7 +188,7 @@ class Collector:
         return passes
 
     def _refuse_weight_as_cut(self, key: str, values: np.ndarray) -> None:
-        """ROOT draws a row with its cut's value as the weight. One value for all changes nothing."""
+        """ROOT takes a cut's value as the row's weight. One value for all changes nothing."""
         if (
             len(values)
             and (others := values[values != self._cut_values.setdefault(key, values[0])]).size
@@ -225,8 +225,8 @@ class Collector:
         raise refusal(
             self.study,
             "data.target",
-            f"a label is 0 or 1, but '{data.target}' gives {shown} in {chunk.file}. Say which events "
-            f"are signal, as in {data.target} == {shown}, or list the values under `data.classes`.",
+            f"a label is 0 or 1, but '{data.target}' gives {shown} in {chunk.file}. Say which "
+            f"events are signal, as in {data.target} == {shown}, or list them under `data.classes`.",
         )
 
 

@@ -152,7 +152,7 @@ class StudyFormulas:
             weight = parsed(data.key_of(sample, "weight"), own.weight)
             self._refuse_two_weights(sample, weight)
         spectators = {}
-        for text in [*(data.spectators or ()), *self.source.spectators()]:
+        for text in [*data.spectators, *self.source.spectators()]:
             spectators[text] = NO_VALUE  # such as a true mass, which the data lack
             with suppress(InputError):
                 spectators[text] = self._missing(names.parse(text))
@@ -172,9 +172,9 @@ class StudyFormulas:
         """As `_parse`, but it may also be a column of text."""
         columns = self._names[sample].columns
         found = matching_names(str(text), columns)
-        if len(found) == 1 and columns[found[0]] == "text":
-            if key != "data.target" or self.study.data.classes:
-                return ["column", found[0]]
+        may_be_text = key != "data.target" or self.study.data.classes
+        if may_be_text and len(found) == 1 and columns[found[0]] == "text":
+            return ["column", found[0]]
         return self._parse(sample, key, str(text))
 
     def _target(self, sample: str, label: Node) -> Node:
@@ -187,7 +187,7 @@ class StudyFormulas:
             if isinstance(value, str) and not is_text:
                 cause = f"'{value}' is text, but the target {self.study.data.target} is a number."
                 raise refusal(self.study, "data.classes", cause)
-            typed = ["text", str(value)] if is_text else ["number", value + 0]
+            typed = ["text", str(value)] if is_text else ["number", value * 1]
             test = self._missing(["eq", label, typed])
             target = ["where", test, ["number", classes.index(name)], target]
         return target
@@ -216,7 +216,7 @@ class StudyFormulas:
             )
 
     def _check_spectators(self) -> None:
-        for text in self.study.data.spectators or ():
+        for text in self.study.data.spectators:
             if all(own.spectators[text] is NO_VALUE for own in self.samples.values()):
                 self._parse_in_all("data.spectators", text)
 
@@ -234,7 +234,7 @@ class StudyFormulas:
             yield from columns_of(*own.group)
             settings, names = self.source.samples[sample], self._names[sample]
             yield from _factors(names.parse(settings.weight or self.study.data.weight or "1"))
-            for text in self.study.data.spectators or ():
+            for text in self.study.data.spectators:
                 yield from matching_names(text, own.columns)
             if own.label and len(columns := columns_of(own.label)) == 1:
                 yield from columns
@@ -253,7 +253,7 @@ class StudyFormulas:
             if used := [c for c in columns_of(inputs[name]) if c in self.source.truth_columns]:
                 cause = f"'{used[0]}' is simulation truth, which real events lack."
                 raise refusal(study, key, f"{cause} Only targets, weights and cuts may use it.")
-            if key == "features" and name in (study.data.spectators or ()):
+            if key == "features" and name in study.data.spectators:
                 cause = f"'{name}' is a spectator, which is never learnt from."
                 way_out = f"To learn from it too, give it another name here: {{input: {name}}}."
                 raise refusal(study, key, f"{cause} {way_out}")

@@ -16,7 +16,7 @@ MOST_STRAYS = 0.002
 
 
 def refuse_giveaways(formulas: StudyFormulas, sample: Sample) -> None:
-    """A copy or a function of the target; or, among what patterns matched, one that tells a class."""
+    """A function of the target; or, among what patterns matched, one that tells a class apart."""
     study = formulas.study
     if len(sample) < FEWEST_EVENTS or np.ptp(sample.target) == 0:
         return

@@ -49,7 +49,7 @@ class Source(ABC):
     name: ClassVar[str]
     settings: ClassVar[type[DataSettings]]
     version: ClassVar[str] = "1"
-    """Trials are compared only while this stays, so raise it when the same input reads otherwise."""
+    """Trials are compared only while this stays, so raise it when an input reads otherwise."""
     is_ready: ClassVar[bool] = True
     """Whether it can be read with no `prepare`."""
     truth_columns: ClassVar[Collection[str]] = ()
@@ -106,7 +106,7 @@ class Source(ABC):
         return []
 
     def event_signatures(self) -> list[list[str]] | None:
-        """Sets of columns, each of which tells an event from all others; by default, the features."""
+        """Sets of columns that each tell an event from all others; by default, the features."""
         return None
 
     def feature_settings(self) -> dict[str, dict[str, Any]]:
@@ -140,7 +140,8 @@ class Source(ABC):
 
     def _refuse_two_roles(self, files: dict[str, list[Location]]) -> None:
         """Samples may share a file only if their cuts differ. Copies are found by their rows."""
-        data, owners = self.study.data, {}
+        data = self.study.data
+        owners: dict[tuple[object, ...], str] = {}
         for name, locations in files.items():
             for location in locations:
                 place = location.local.resolve() if location.local else location.path

@@ -54,7 +54,7 @@ def data_version(study: Study) -> str:
 def dataset_key(study: Study) -> str:
     """Equal for studies with the same Dataset, as long as their files are left alone."""
     settings = study.model_dump(mode="json", include={"task", "seed", "features", "data"})
-    settings["data"]["folds"] = bool(study.data.folds and study.data.train_events)
+    settings["data"]["folds"] = bool(study.data.train_events and (study.data.folds or study.model.cross_apply))
     rivals = [study.varied.get(path) for path in ("features", "data.feature_set")]
     folder = str(study.file.parent.resolve())
     return hash_json([settings, study.extra_inputs, rivals, folder, id(study.attachments)])
@@ -119,3 +119,10 @@ def _check_first_rows(formulas: StudyFormulas) -> None:
         events = Collector(formulas).gather(firsts)
         if not formulas.study.classes:  # in a sorted file, the first rows say little of a label
             refuse_giveaways(formulas, Sample(events.inputs, events.target, events.weight))
+
+
+code_version = data_version  # BRIDGE
+
+
+def input_files(study):  # BRIDGE
+    return [file.path for file in open_source(study).input_files()]

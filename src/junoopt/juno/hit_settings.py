@@ -75,7 +75,8 @@ class HitSettings:
         unpacked = zlib.decompress(base64.b64decode(stored["geometry"]))
         ids, *axes = np.frombuffer(unpacked, "<f8").reshape(4, -1)
         geometry = Geometry(ids.astype(np.int64), np.column_stack(axes))
-        return cls(**{"version": "1"} | stored | {"geometry": geometry})
+        unversioned: dict[str, Any] = {"version": "1"}  # as in models of format 1
+        return cls(**unversioned | stored | {"geometry": geometry})
 
 
 def electronics_of(files: Sequence["HitFile"], added: str = "none") -> str | None:

@@ -12,7 +12,7 @@ def _lower(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str) else [] if value is None else value
 
 
 def _not_true_or_false(value: Any) -> Any:
@@ -28,9 +28,8 @@ Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Count = Annotated[Integer, Field(gt=0)]
 Share = Annotated[Number, Field(gt=0, le=1)]
-Names = Annotated[
-    list[str], Field(min_length=1), BeforeValidator(_listed, json_schema_input_type=str | list[str])
-]
+OneOrMore = BeforeValidator(_listed, json_schema_input_type=str | list[str])
+Names = Annotated[list[str], Field(min_length=1), OneOrMore]
 Paths = Names
 TaskWord = Literal["regression", "classification"]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from junoopt.plugins import SOURCES
-from junoopt.spec.base import AnyCase, Count, Integer, Names, Number, Paths, Section
+from junoopt.spec.base import AnyCase, Count, Integer, Names, Number, OneOrMore, Paths, Section
 from junoopt.spec.samples import SampleSettings
 
 BINARY = ["background", "signal"]
@@ -31,7 +31,7 @@ class DataSettings(Section):
     """Expression for the events to keep."""
     missing: Sentinels | dict[str, Sentinels] | None = None
     """The numbers that stand for no value, such as -999: in every column, or by column."""
-    spectators: Names | None = None
+    spectators: Annotated[list[str], OneOrMore] = Field(default_factory=list)
     """Columns or expressions that are kept for plots and predictions, and never learnt from."""
     group: Literal["auto"] | Names | None = "auto"
     """Rows that agree in these columns stay on one side of every split.
@@ -176,3 +176,9 @@ def data_keys() -> set[str]:
 def choice_paths() -> set[str]:
     """The keys of `data` whose values can compete in a search."""
     return {f"data.{key}" for source in SOURCES.values() for key in source.settings.choices}
+
+
+def __getattr__(name):  # BRIDGE
+    if name in ("HitData", "SimulationData", "TableData"):
+        return DataSettings
+    raise AttributeError(name)

@@ -33,7 +33,7 @@ Joins = Annotated[
 class SampleSettings(Section):
     files: Paths | None = None
     """A path, an address, a glob or a list. `file.root:tree` picks a tree or an HDF5 group."""
-    class_name: str | None = Field(None, alias="class")
+    class_name: str | None = Field(default=None, alias="class")
     """The class of its events. Without it, `data.target` gives each event's."""
     select: str | None = None
     """The rows to keep, of those that pass `data.select`."""

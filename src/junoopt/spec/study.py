@@ -48,7 +48,7 @@ class Study(Section):
     """Another study, whose best trial gives this one's defaults."""
     data: SerializeAsAny[DataSettings]
     features: Annotated[str, AnyCase] | Annotated[list[str | NamedFeatures], Field(min_length=1)]
-    """A feature set, or a list of names, patterns, !exclusions, expressions and {name: expression}."""
+    """A feature set, or a list of names, patterns, !exclusions and expressions, perhaps named."""
     model: Learner
     search: Search = Field(default_factory=Search)
     objective: Annotated[str, AnyCase] = ""
@@ -192,3 +192,6 @@ def word(value: Any) -> str:
 
 def _attached(info: ValidationInfo) -> Attachments:
     return (info.context or {}).get("attachments") or NO_ATTACHMENTS
+
+
+MINIMISED_OBJECTIVES = ("rmse", "mae", "mape", "a_tilde", "logloss")  # BRIDGE

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from junoopt.data import provenance
 from junoopt.data.refusals import blaming
-from junoopt.data.source import Rows, Source
+from junoopt.data.source import Rows, Source, Unmatched
 from junoopt.data.tables.joins import Joined
 from junoopt.errors import InputError
 from junoopt.io.formats import Table, open_table
@@ -39,7 +39,7 @@ class TableSource(Source):
     """A sample's first file says which columns it has; its others must have those that are used."""
 
     name = "table"
-    settings: type[TableData] = TableData  # type: ignore[misc]
+    settings: ClassVar[type[TableData]] = TableData
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -102,7 +102,7 @@ class TableSource(Source):
         first = 0
         for chunk in table.chunks(read, min(CHUNK_ROWS, max(CHUNK_VALUES // len(read), 1))):
             rows, found = length(chunk[read[0]]), dict(chunk)
-            unmatched = []
+            unmatched: list[Unmatched] = []
             for join in joins:
                 added, lacking = join.look_up(location, table, chunk, first, columns)
                 found, unmatched = added | found, unmatched + lacking

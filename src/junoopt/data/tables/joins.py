@@ -12,7 +12,7 @@ from junoopt.data.keys import NO_KEY, hash_keys
 from junoopt.data.refusals import blaming, refusal
 from junoopt.data.source import Unmatched
 from junoopt.errors import InputError
-from junoopt.io.columns import jagged, join
+from junoopt.io.columns import join
 from junoopt.io.formats import Table, open_table
 from junoopt.io.paths import Location
 from junoopt.runtime.columns import length
@@ -99,7 +99,7 @@ class Joined:
     def _load(self, names: list[str]) -> None:
         if not (names := [name for name in dict.fromkeys(names) if name not in self._held]):
             return
-        parts = []
+        parts: list[dict[str, Column]] = []
         for file in self.files:
             self.source.describe(file, 0)
             with open_table(file) as table:
@@ -127,8 +127,8 @@ class Joined:
         for friend, rows, served, wanted in pairs:
             if rows != wanted:
                 raise InputError(
-                    f"{friend} has {rows:,} rows, but {served} has {wanted:,}. A friend needs a row "
-                    "for each; give `on` to join by key."
+                    f"{friend} has {rows:,} rows, but {served} has {wanted:,}. A friend needs "
+                    "a row for each; give `on` to join by key."
                 )
         return dict(zip(self.served, accumulate([0, *theirs]), strict=False))
 
@@ -171,7 +171,7 @@ def _keys(names: list[str], columns: Mapping[str, Column], rows: int, file: obje
             raise InputError(f"{file}: the key '{name}' holds a list in each row.")
         if column.dtype.kind == "f" and (np.spacing(np.abs(column)) > 1).any():
             raise InputError(
-                f"{file}: the key '{name}' is stored as {column.dtype}, which has lost its last digits."
+                f"{file}: the key '{name}' has lost its last digits, as it is {column.dtype}."
             )
     return hash_keys([["column", name] for name in names], columns, rows)
 
@@ -188,7 +188,7 @@ def _take(column: Column, places: np.ndarray) -> Column:
         return column[places]
     starts, counts = column.offsets[places], np.diff(column.offsets)[places]
     shift = np.repeat(starts - (np.cumsum(counts) - counts), counts)
-    return column._replace(**jagged(column.values[shift + np.arange(len(shift))], counts)._asdict())
+    return Jagged(column.values[shift + np.arange(len(shift))], np.append(0, np.cumsum(counts)))
 
 
 def _differs(one: Column, other: Column) -> np.ndarray:

@@ -119,8 +119,8 @@ class HitSource(Source):
             for series in self.series(sample)
             if (events := self._calibration_events(sample, series))
         ]
-        events = [[series.key, series.seed, count] for series, count in used]
-        key = ["calibration", feature_set.name, self.versions(), self.data.electronics, events]
+        origin = [[series.key, series.seed, count] for series, count in used]
+        key = ["calibration", feature_set.name, self.versions(), self.data.electronics, origin]
         if (stored := self.cache.recall(key)) is None:
             hits = (pair for series, count in used for pair in self._first_hits(series, count))
             stored = [feature_set.calibrate(hits, next(used[0][0].blocks()).geometry)]

@@ -202,8 +202,8 @@ class HitFileSource(HitSource):
                     raise refusal(
                         self.study,
                         key,
-                        f"needs {lacking[0]}, but {file.location} has no such truth. Name a file of "
-                        f"truth under `data.truth`, or its columns under `data.layout`{way_out}.",
+                        f"needs {lacking[0]}, but {file.location} has no such truth. Name a file "
+                        f"of truth under `data.truth`, or its columns under `data.layout`{way_out}.",
                     )
 
     def _check_files_agree(self) -> None:

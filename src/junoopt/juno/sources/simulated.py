@@ -58,7 +58,8 @@ class SimulationSource(HitSource):
         data = self.data
         assert isinstance(data, SimulationData)
         events = getattr(data, f"{sample}_events")
-        if sample == "train" and data.folds:  # rivals are scored on all of the largest's events
+        if sample == "train" and (data.folds or self.study.model.cross_apply):
+            # These score the training events too, and rivals must be scored on the same.
             events = max([events, *map(int, self.study.varied.get("data.train_events", ()))])
         is_fixed = sample == "test" and data.test_sample == "fixed"
         return [simulated_events(self.study.seed, sample, events, is_fixed)]

@@ -1,0 +1,1 @@
+from junoopt.juno.layout_settings import parse_layout  # noqa  BRIDGE

@@ -1,0 +1,88 @@
+"""The `model` section for `kind: xgboost`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from junoopt.spec.base import AnyCase, Count, Integer, NonNegative, Positive, Share
+from junoopt.spec.learner import LearnerSettings
+
+REFUSED = {
+    name: reason
+    for reason, names in {
+        "threads follow --workers": ("n_jobs", "nthread"),
+        "the start value is the training events' mean": ("base_score",),
+        "early stopping watches validation RMSE or log loss": ("eval_metric", "callbacks"),
+        "NaN alone is missing": ("missing",),
+        "features are numbers, and there is one target": (
+            "enable_categorical", "feature_types", "max_cat_threshold", "max_cat_to_onehot",
+            "multi_strategy",
+        ),
+        "junoopt calls XGBoost itself": (
+            "feature_weights", "importance_type", "validate_parameters", "verbosity",
+        ),
+    }.items()
+    for name in names
+}  # fmt: skip
+Loss = Literal["reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "binary:logistic"]
+
+
+class XGBoostSettings(LearnerSettings):
+    """Gradient-boosted trees. Parameters have their scikit-learn names; null is the default."""
+
+    kind: Literal["xgboost"] = "xgboost"
+    relative_to: str | None = None
+    """Learn the target relative to a first estimate from this column. JUNO's default: nHits."""
+    first_estimate: Annotated[Literal["smooth", "line"], AnyCase] = "smooth"
+    """With `relative_to`: a straight line times a smooth function of the features, or the line."""
+    n_estimators: Count = 3000
+    """The most rounds of boosting."""
+    early_stopping_rounds: Count | None = 20
+    """Stop after this many rounds with no gain on validation events; null never stops early."""
+    max_depth: Annotated[Integer, Field(ge=0, le=30)] = 5
+    """0 is no limit, and needs `max_leaves`."""
+    learning_rate: Annotated[Positive, Field(le=2)] = 0.15
+    gamma: NonNegative | None = None
+    """The least gain of a split, for a target of unit variance and weights of mean 1."""
+    reg_lambda: NonNegative | None = None
+    reg_alpha: NonNegative | None = None
+    min_child_weight: NonNegative | None = None
+    max_delta_step: NonNegative | None = None
+    max_leaves: Annotated[Integer, Field(ge=0)] | None = None
+    max_bin: Annotated[Integer, Field(ge=2, le=65536)] | None = None
+    grow_policy: Annotated[Literal["depthwise", "lossguide"], AnyCase] | None = None
+    subsample: Share | None = None
+    sampling_method: Annotated[Literal["uniform", "gradient_based"], AnyCase] | None = None
+    colsample_bytree: Share | None = None
+    colsample_bylevel: Share | None = None
+    colsample_bynode: Share | None = None
+    num_parallel_tree: Count | None = None
+    scale_pos_weight: Positive | None = None
+    monotone_constraints: dict[str, Literal[-1, 0, 1]] | None = None
+    """Features with which the prediction may only rise (1) or fall (-1)."""
+    interaction_constraints: list[list[str]] | None = None
+    """Groups of features. A branch of a tree uses one group."""
+    objective: Annotated[Loss, AnyCase] | None = None
+    """The training loss: squared error or logistic by default."""
+    booster: Annotated[Literal["gbtree"], AnyCase] | None = None
+    tree_method: Annotated[Literal["hist", "approx", "exact"], AnyCase] | None = None
+    random_state: Annotated[Integer, Field(ge=0, lt=2**32)] | None = None
+    """Seeds the sampling of rows and columns. Default: the study's seed."""
+    device: Annotated[Literal["cpu", "cuda"], AnyCase] = "cpu"
+    """Where to train. The stored model predicts on a CPU."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _explain_refusals(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key in REFUSED:
+                raise ValueError(f"{key} cannot be set: {REFUSED[key]}")
+        return given
+
+    @model_validator(mode="after")
+    def _parameters_agree(self) -> Self:
+        if self.max_depth == 0 and not self.max_leaves:
+            raise ValueError("`max_depth: 0` is no limit, so it needs `max_leaves`")
+        if self.relative_to and (self.monotone_constraints or self.interaction_constraints):
+            raise ValueError("constraints bind only the trees, so they need `relative_to: null`")
+        return self
