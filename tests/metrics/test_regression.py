@@ -134,7 +134,7 @@ def test_a_positive_quantity_keeps_its_own_resolution(text):
 
 @pytest.mark.parametrize(
     "text, shift",
-    [("z", -5), ("z", -20), ("logE", 0), ("McLogEnergy", 0), ("log(E) + log(E0)", 0)],
+    [("z", -5), ("z", -20), ("z", 1e4), ("logE", 0), ("McLogEnergy", 0), ("log(E) + log(E0)", 0)],
 )
 def test_where_percent_means_nothing_residuals_are_absolute(text, shift):
     target = uniform(20_000) + shift

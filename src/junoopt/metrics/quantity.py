@@ -10,6 +10,8 @@ from junoopt.runtime.expressions import LEAVES, Node, columns_of, evaluate
 TARGET: Node = ["column", "target"]
 BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
 LOGARITHMIC = (*BASES, "asinh", "acosh", "atanh")
+MOST_OFFSET = 50
+"""Values that lie more than this many spans from zero have an arbitrary origin, as times do."""
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SAYS_LOGARITHM = re.compile(r"(?i)log(?!i[cs]).*|(ln|lg)e?")
 
@@ -30,8 +32,9 @@ class Quantity:
             name = text
         else:
             name = inner[1] if inner[0] == "column" else f"the quantity inside {text}"
-        is_positive = evaluate(inverse, {"target": values}, len(values)).min() >= 0
-        return cls(name, bool(is_positive) and not _is_logarithm(inner), inverse)
+        own = evaluate(inverse, {"target": values}, len(values))
+        starts_near_zero = 0 <= own.min() <= MOST_OFFSET * np.ptp(own)
+        return cls(name, bool(starts_near_zero) and not _is_logarithm(inner), inverse)
 
     @property
     def is_target(self) -> bool:

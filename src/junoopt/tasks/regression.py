@@ -24,7 +24,7 @@ def _assess(study: Study, events: dict[str, Scored], result: Assessment) -> None
     else:
         result.notes.append(
             f"There is no resolution in percent: {quantity.name} is a logarithm, or has "
-            "negative values. The figures show residuals in its own unit."
+            "negative values or a large offset. The figures show residuals in its own unit."
         )
     if not len(test):
         return
