@@ -23,9 +23,12 @@ from junoopt.machine import usable_cores
 MACRO = Path(__file__).resolve().with_suffix(".C")
 FOLDS, FEATURES = 5, 12
 BDT = (
-    "!H:!V:BoostType=Grad:NTrees=100:Shrinkage=0.3:MaxDepth=5:MinNodeSize=0.5%:nCuts=40:"
+    "!H:!V:BoostType=Grad:NTrees=100:Shrinkage=0.3:MinNodeSize=1%:nCuts=100:"
     "UseBaggedBoost:BaggedSampleFraction=0.5"
 )
+DEPTHS = (3, 5)
+"""Of five settings tried on 50,000 events, this at depth 3 was the quickest to reach the best AUC.
+More events can bear deeper trees."""
 STUDY = {
     "task": "classification",
     "data": {"source": "table", "train": "events.root", "target": "label"},
@@ -53,37 +56,38 @@ def write_events(path: Path, events: int) -> np.ndarray:
     return label
 
 
-def run(folder: Path, *commands: list[str]) -> None:
-    for command in commands:
-        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+def measure(
+    folder: Path, label: np.ndarray, output: str, *commands: list[str]
+) -> tuple[float, float]:
+    """The commands' seconds, and the AUC of the friend tree that they write."""
+    run = partial(subprocess.run, cwd=folder, capture_output=True, check=True)
+    taken = seconds(lambda: [run(command) for command in commands])
+    with uproot.open({folder / output: "events"}) as tree:
+        return taken, roc_auc_score(label, tree["prediction"].array(library="np"))
 
 
 def main(events: int = 1_000_000) -> None:
     if not shutil.which("root"):
         print("Left out: this benchmark needs `root` on PATH.", file=sys.stderr)
         return
-    junoopt = [sys.executable, "-m", "junoopt"]
-    macro = f'{MACRO}("events.root", {FOLDS}, {min(FOLDS, usable_cores())}, "{BDT}")'
-    commands = {
-        "ours": (
-            [*junoopt, "run", "study.yaml"],
-            [*junoopt, "predict", "study", "events.root", "-o", "ours.root"],
-        ),
-        "tmva": (["root", "-l", "-b", "-q", macro],),
-    }
-    times, aucs = [], []
+    work = f"{events:,} events to a cross-applied friend tree"
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
+        folder, junoopt = Path(scratch), [sys.executable, "-m", "junoopt"]
         label = write_events(folder / "events.root", events)
         (folder / "study.yaml").write_text(json.dumps(STUDY))
-        for side, own in commands.items():
-            times.append([seconds(partial(run, folder, *own))])
-            with uproot.open({folder / f"{side}.root": "events"}) as tree:
-                aucs.append(roc_auc_score(label, tree["prediction"].array(library="np")))
-    work, peer = f"{events:,} events to a cross-applied friend tree", "TMVA's `CrossValidation`"
-    report(work, peer, *times, target=2)
-    cells = f"{aucs[0]:.4f}", f"{aucs[1]:.4f}", f"{aucs[0] - aucs[1]:+.4f}"
-    row(f"{work}: AUC", peer, *cells, "no lower", aucs[0] >= aucs[1])
+        train = [*junoopt, "run", "study.yaml"]
+        apply = [*junoopt, "predict", "study", "events.root", "-o", "friend.root"]
+        ours, auc = measure(folder, label, "friend.root", train, apply)
+        for depth in DEPTHS:
+            workers = min(FOLDS, usable_cores())
+            macro = f'{MACRO}("events.root", {FOLDS}, {workers}, "{BDT}:MaxDepth={depth}")'
+            theirs, their_auc = measure(
+                folder, label, "tmva.root", ["root", "-l", "-b", "-q", macro]
+            )
+            peer = f"TMVA's `CrossValidation`, depth {depth}"
+            report(work, peer, [ours], [theirs], target=2)
+            cells = f"{auc:.4f}", f"{their_auc:.4f}", f"{auc - their_auc:+.4f}"
+            row(f"{work}: AUC", peer, *cells, "no lower", auc >= their_auc)
 
 
 if __name__ == "__main__":

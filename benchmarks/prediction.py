@@ -12,13 +12,14 @@ import pandas as pd
 import junoopt
 from benchmarks.harness import compare, peak_megabytes, row
 from junoopt.data.dataset import Sample
+from junoopt.export.native import SQUARED_ERROR, as_booster
 from junoopt.io.writers import write_table
 from junoopt.learners.fitting import Job
+from junoopt.learners.kinds.xgboost import XGBoost
 from junoopt.learners.learning import fit
 from junoopt.machine import usable_cores
 from junoopt.runtime.expressions import evaluate, evaluate_input
 from junoopt.runtime.predictor import Predictor
-from junoopt.spec.xgboost import XGBoostSettings
 from junoopt.tracking.model_folder import write_model_folder
 
 ROWS = 1_000_000
@@ -36,7 +37,7 @@ def save_model(folder: Path, features: int, trees: int) -> Predictor:
     target = (1 + columns["f0"].astype(float)) * (2 + np.sin(sum(columns.values())))
     sample = Sample(columns, target, np.ones(len(target)))
     job = Job("regression", list(columns), sample, sample)
-    settings = XGBoostSettings(n_estimators=trees, early_stopping_rounds=None, relative_to="f0")
+    settings = XGBoost(n_estimators=trees, early_stopping_rounds=None, relative_to="f0")
     expressions = {name: ["column", name] for name in columns}
     kinds = dict.fromkeys(columns, "number")
     predictor = Predictor("regression", list(columns), expressions, kinds, fit(settings, job).parts)
@@ -48,16 +49,19 @@ def speed(folder: Path, features: int, trees: int) -> None:
     import mlflow.pyfunc
 
     [part] = save_model(folder, features, trees).parts
-    part.booster.set_param({"nthread": usable_cores()})
+    names = [f"f{number}" for number in range(len(part.inputs))]
+    booster = as_booster(part.forest, names, SQUARED_ERROR, part.forest.start[0])
+    booster.set_param({"nthread": usable_cores()})
     columns = make_columns(features, ROWS, seed=1)
     table = pd.DataFrame(columns)
     # XGBoost gets its quickest input, made outside the timing, and gives only the trees' sum.
     matrix = np.column_stack([evaluate_input(node, columns, ROWS) for node in part.inputs])
 
     def bare() -> np.ndarray:
-        return part.booster.inplace_predict(matrix, predict_type="margin")
+        return booster.inplace_predict(matrix, predict_type="margin", validate_features=False)
 
-    expected = evaluate(part.output, columns, ROWS, bare())
+    [output] = part.outputs_of_columns().values()
+    expected = evaluate(output, columns | {part.margin_names[0]: bare()}, ROWS)
     loaded = {
         "`load_model`": junoopt.load_model(folder),
         "the pyfunc model": mlflow.pyfunc.load_model(str(folder)),

@@ -25,7 +25,7 @@ from junoopt.data.dataset import Dataset
 from junoopt.data.sources import load_dataset
 from junoopt.learners.fitting import Job
 from junoopt.learners.learning import fit
-from junoopt.runtime.predictor import predict_parts
+from junoopt.runtime.parts import predict_parts
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import resolve, with_values
 

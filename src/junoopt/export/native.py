@@ -17,6 +17,7 @@ from junoopt.runtime.predictor import Predictor
 from junoopt.runtime.purity_trees import as_part
 
 ATTRIBUTE = "junoopt"
+SQUARED_ERROR = {"name": "reg:squarederror", "reg_loss_param": {"scale_pos_weight": "1"}}
 OBJECTIVES = {"logistic": "binary:logistic", "exp": "reg:gamma"}
 """Those whose prediction is this function of the margin."""
 NO_PARENT = 2**31 - 1
@@ -30,7 +31,7 @@ def write_xgboost(predictor: Predictor, path: Path) -> None:
         raise _cannot_hold("the first estimate of `model.relative_to`, which multiplies the trees")
     names = [_column_name(node, predictor) for node in part.inputs]
     folded, objective, base_score = (_softmax if len(part.outputs) > 1 else _one_output)(part)
-    booster = _booster(folded.forest, names, objective, base_score)
+    booster = as_booster(folded.forest, names, objective, base_score)
     manifest = replace(predictor, parts=[folded]).manifest()
     manifest["parts"][0]["model"] = {"kind": "xgboost", "file": ""}
     stored = {"manifest": manifest, "hit_settings": predictor.hit_settings}
@@ -59,10 +60,7 @@ def _one_output(part: Part) -> tuple[Part, dict[str, Any], float]:
     if link:  # a base score near 0 or 1 would lose the margin's digits
         forest, start = _started(forest, np.array([start])), 0.0
     output = [link, ["score"]] if link else ["score"]
-    objective = {
-        "name": OBJECTIVES.get(link or "", "reg:squarederror"),
-        "reg_loss_param": {"scale_pos_weight": "1"},
-    }
+    objective = SQUARED_ERROR | ({"name": OBJECTIVES[link]} if link else {})
     base_score = evaluate([link, ["number", start]], {}, 1)[0] if link else start
     return Part(forest, part.inputs, {name: output}), objective, base_score
 
@@ -82,7 +80,7 @@ def _started(forest: Forest, start: np.ndarray) -> Forest:
     return replace(forest, value=forest.value + added[forest.tree_of_node] * (forest.left == LEAF))
 
 
-def _booster(
+def as_booster(
     forest: Forest, names: list[str], objective: dict[str, Any], base_score: float
 ) -> xgboost.Booster:
     trees, margins = len(forest.roots), len(forest.start)
