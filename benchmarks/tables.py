@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -59,11 +58,7 @@ def read(tables: Iterable[Table], columns: list[str]) -> Columns:
 
 def with_uproot(pattern: Path, columns: list[str]) -> Columns:
     files = dict.fromkeys(sorted(pattern.parent.glob(pattern.name)), "events")
-    # Plain uproot: junoopt has switched the whole process to libdeflate.
-    with (
-        patch.object(uproot.compression._DecompressZLIB, "library", "zlib"),
-        ThreadPoolExecutor(usable_cores()) as threads,
-    ):
+    with ThreadPoolExecutor(usable_cores()) as threads:
         options = {"filter_name": columns, "decompression_executor": threads}
         return uproot.concatenate(files, library="np", **options)
 

@@ -41,6 +41,10 @@ FORMS = {
         "".join(f"{at % 4}\t{THETA[at]}\t{PHI[at]}\n" for at in range(first, first + 4))
         for first in (0, 4, 8)
     ),
+    "rings with uneven steps": text(
+        pd.DataFrame({"index": [0, 2, 4, 6, 1, 4, 7, 10, 0, 1, 2, 3], "t": THETA, "p": PHI}), False
+    ),
+    "angles, listed twice": 2 * text(pd.DataFrame({"id": range(12), "t": THETA, "p": PHI}), False),
     "HSE": text(TABLE.set_axis(["pmt_id", "pmt_x", "pmt_y", "pmt_z"], axis=1)),
     "with an index": TABLE[::-1].reset_index(drop=True).reset_index().to_csv(),
     "shuffled, with other PMTs": text(pd.concat([SMALL, TABLE[::-1]])[["z", "PMTID", "y", "x"]]),
@@ -84,6 +88,10 @@ def test_another_unit_is_refused_until_it_is_named(tmp_path, unit, factor):
         (text(TABLE.drop(columns="PMTID"), False), "not a whole number"),
         (text(pd.DataFrame({"id": range(12), "theta": POLAR, "phi": AZIMUTH})), "in degrees"),
         (text(TABLE.assign(R=1), False), "has 5 columns and no header"),
+        (
+            text(pd.DataFrame({"id": [0, 1, 2, 3, 0, *range(5, 12)], "theta": THETA, "phi": PHI})),
+            "PMT 0 is listed twice",
+        ),
         (text(SMALL), "no large PMTs"),
     ],
 )

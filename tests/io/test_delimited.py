@@ -107,6 +107,13 @@ def test_a_fault_far_down_is_found_on_its_line_but_only_in_a_needed_column(read,
         read(content)
 
 
+def test_unsigned_64_bit_numbers_keep_their_digits(read):
+    assert read(f"n,x\n{2**64 - 1},1e19\n3,2.5\n", ["n", "x"]) == {
+        "n": [2**64 - 1, 3],
+        "x": [1e19, 2.5],
+    }
+
+
 def test_without_a_header_columns_are_numbered(tmp_path):
     (tmp_path / "positions.csv").write_text("0\t1.5\t2\n\n1\t-3\t4\n")
     table = TextTable(Location(tmp_path / "positions.csv"), None, needs_names=False)

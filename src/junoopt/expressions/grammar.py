@@ -36,7 +36,7 @@ NAME: /`[^`]+`|{_NAME}/
 %ignore /\s+/
 """
 _SHIFTS, _BITWISE = {"shift_left", "shift_right"}, {"bit_and", "bit_or"}
-_ARITHMETIC = {"add", "sub", "mul", "div", "rem", "pow"}
+_ARITHMETIC = {"add", "sub", "neg", "mul", "div", "rem", "pow"}
 _HINTS = {
     "=": "== to compare",
     "@": "Length$(x) for the size of a list",

@@ -93,7 +93,8 @@ def arrow_kind(datatype: Any, shape: Sequence[int] = ()) -> str:
 
     if types.is_dictionary(datatype):
         return arrow_kind(datatype.value_type, shape)
-    if isinstance(datatype, pa.FixedShapeTensorType) and not datatype.permutation:
+    order = getattr(datatype, "permutation", None) or []
+    if isinstance(datatype, pa.FixedShapeTensorType) and order == sorted(order):
         return arrow_kind(datatype.value_type, (*shape, *datatype.shape))
     if is_any(types.is_list, types.is_large_list, types.is_fixed_size_list):
         return arrow_kind(datatype.value_type, (*shape, getattr(datatype, "list_size", ANY_LENGTH)))

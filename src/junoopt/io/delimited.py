@@ -4,7 +4,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,10 @@ from junoopt.io.table import Chunk, Table, within
 from junoopt.runtime.expressions import matching_names
 
 BLOCK_CHARACTERS = 2**22
+WORDS = {
+    f"{meaning}_values": [pad + word for word in words for pad in ("", " ")]
+    for meaning, words in {"null": MISSING, "true": TRUE, "false": FALSE}.items()
+}
 
 
 class TextTable(Table):
@@ -69,7 +74,7 @@ class TextTable(Table):
         line = self.dialect.first_line
         with ExitStack() as resources:
             stream = open_unpacked(self.location.path, resources)
-            file = io.TextIOWrapper(stream, self.dialect.encoding, errors="replace")
+            file = io.TextIOWrapper(stream, self.dialect.encoding, "surrogateescape")
             for _ in range(line - 1):
                 file.readline()
             while text := file.read(BLOCK_CHARACTERS) + file.readline():
@@ -121,47 +126,46 @@ class TextTable(Table):
         return True
 
     def _parse(self, text: str, columns: list[str]) -> Chunk:
-        dialect = self.dialect
-        if not (data := self._tidy(text).encode()).strip():
+        # Bytes that were not UTF-8 go back as they came, for Arrow to refuse in a column it reads.
+        if not (data := self._tidy(text).encode(errors="surrogateescape")).strip():
             return {name: np.empty(0) for name in columns}
-        last = data.rfind(b'"')
-        if last >= 0 and data.count(b'"') % 2 and chr(data[last - 1]) in f"\n{dialect.separator}":
+        last, separator = data.rfind(b'"'), self.dialect.separator
+        if last >= 0 and data.count(b'"') % 2 and chr(data[last - 1]) in f"\n{separator}":
             raise pa.ArrowInvalid("a quote that is never closed would swallow the later rows")
-        fields = {name: str(self._fields[name]) for name in columns}
-        texts = [field for name, field in fields.items() if self._kind(name) == "text"]
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=[str(field) for field in range(len(dialect.is_number))],
-                block_size=len(data) + 1,
-                use_threads=False,
-            ),
-            pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(
-                include_columns=list(fields.values()),
-                column_types=dict.fromkeys(texts, pa.string()),
-                null_values=[pad + word for word in MISSING for pad in ("", " ")],
-                true_values=[pad + word for word in TRUE for pad in ("", " ")],
-                false_values=[pad + word for word in FALSE for pad in ("", " ")],
-                strings_can_be_null=True,
-                decimal_point=dialect.decimal,
-            ),
-        )
+        types = {name: pa.string() if self._kind(name) == "text" else None for name in columns}
         chunk: Chunk = {}
-        for name, field in fields.items():
-            column = table[field]
-            if field in texts:
+        for name, column in self._columns(data, types).items():
+            if arrow_kind(column.type) != self._kind(name):
+                raise pa.ArrowInvalid(f"column {name} is not all numbers")
+            if types[name]:
                 import pyarrow.compute as pc
 
                 column = pc.utf8_trim_whitespace(column)
-                if pc.any(pc.match_substring(column, "\N{REPLACEMENT CHARACTER}")).as_py():
-                    raise pa.ArrowInvalid(f"column {name} is not in UTF-8")
-            elif pa.types.is_null(column.type):
-                column = column.cast(pa.float64())
-            elif arrow_kind(column.type) != "number":
-                raise pa.ArrowInvalid(f"column {name} is not all numbers")
-            chunk[name] = from_arrow(column)
+            chunk[name] = values = np.asarray(from_arrow(column))
+            if values.dtype == float and 2**63 <= values.max(initial=0) <= 2**64:
+                with suppress(pa.ArrowInvalid):  # Arrow takes uint64 flags and ids for floats
+                    chunk[name] = from_arrow(self._columns(data, {name: pa.uint64()})[name])
         return chunk
+
+    def _columns(self, data: bytes, types: dict[str, Any]) -> dict[str, Any]:
+        """Arrow's columns. It finds the types that are given as None."""
+        fields = {str(self._fields[name]): given for name, given in types.items()}
+        every = [str(field) for field in range(len(self.dialect.is_number))]
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=every, block_size=len(data) + 1, use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.dialect.separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                include_columns=list(fields),
+                column_types={field: given for field, given in fields.items() if given},
+                strings_can_be_null=True,
+                decimal_point=self.dialect.decimal,
+                **WORDS,
+            ),
+        )
+        return dict(zip(types, table.columns, strict=True))
 
     def _tidy(self, text: str) -> str:
         """Without empty rows, and with nothing between a separator and a quote."""

@@ -18,12 +18,12 @@ from junoopt.io.streams import path_or_file
 from junoopt.io.table import Chunk, Table, choose, in_steps, side_by_side, usual_length
 from junoopt.runtime.expressions import Column
 
-REMOTE_BLOCK_BYTES = 2**16
+AHEAD_BYTES = 2**14
 """HDF5 finds its way by many tiny reads."""
 
 
 def open_file(path: Container, resources: ExitStack) -> Any:
-    source = path_or_file(path, resources, REMOTE_BLOCK_BYTES)
+    source = path_or_file(path, resources, AHEAD_BYTES)
     return resources.enter_context(h5py.File(source, "r", locking=False))
 
 

@@ -24,7 +24,7 @@ class Array(NamedTuple):
 
 
 def open_numpy(location: Location, resources: ExitStack) -> Table:
-    file = open_bytes(location.path, resources, 2**18)
+    file = open_bytes(location.path, resources, 2**12)
 
     def rewound() -> Any:
         file.seek(0)

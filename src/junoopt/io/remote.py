@@ -14,7 +14,7 @@ from junoopt.io.errors import reading
 from junoopt.io.location import Address
 
 PACKAGES = {"https": "aiohttp", "http": "aiohttp", "root": "fsspec_xrootd"}
-SILENCE_SECONDS = 30
+SILENCE_SECONDS = 20
 """How long a server may take to answer."""
 
 
@@ -46,7 +46,11 @@ def matching_addresses(name: str, query: str) -> list[Address]:
 
 def storage_options(address: Address) -> dict[str, Any]:
     if urlsplit(address.url).scheme == "root":
-        return {"timeout": SILENCE_SECONDS, "locate_all_sources": False}
+        return {
+            "timeout": SILENCE_SECONDS,
+            "locate_all_sources": False,
+            "use_listings_cache": False,
+        }
     from aiohttp import ClientTimeout
 
     limit = ClientTimeout(sock_connect=SILENCE_SECONDS, sock_read=SILENCE_SECONDS)
@@ -60,11 +64,11 @@ def describe(address: Address) -> tuple[int, str]:
     return facts["size"] or 0, repr([facts.get(key) for key in ("ETag", "Last-Modified", "mtime")])
 
 
-def open_address(address: Address, block_bytes: int) -> IO[bytes]:
-    """Reads fetch whole blocks of that size or, given 0, just their own bytes."""
+def open_address(address: Address, ahead_bytes: int) -> IO[bytes]:
+    """A read fetches its own bytes, and so many more for the reads that follow."""
     system, path = _connect(address)
-    cache = "blockcache" if block_bytes else "none"
-    return system.open(path, block_size=block_bytes or None, cache_type=cache)
+    cache = "readahead" if ahead_bytes else "none"
+    return system.open(path, block_size=ahead_bytes or None, cache_type=cache)
 
 
 def reachable(address: Address) -> Address | Path:

@@ -22,20 +22,20 @@ def resolve(path: Container) -> Path | Address:
     return path
 
 
-def path_or_file(path: Container, resources: ExitStack, block_bytes: int = 0) -> str | IO[bytes]:
+def path_or_file(path: Container, resources: ExitStack, ahead_bytes: int = 0) -> str | IO[bytes]:
     """What to hand a library, which reads faster by a path where there is one.
 
-    A server is asked for blocks of `block_bytes`, or else for just what is read.
+    A server is asked for `ahead_bytes` more than is read, to save the next requests.
     """
     if isinstance(source := resolve(path), Path):
         return str(source)
     from junoopt.io.remote import open_address
 
-    return resources.enter_context(open_address(source, block_bytes))
+    return resources.enter_context(open_address(source, ahead_bytes))
 
 
-def open_bytes(path: Container, resources: ExitStack, block_bytes: int = 0) -> IO[bytes]:
-    file = path_or_file(path, resources, block_bytes)
+def open_bytes(path: Container, resources: ExitStack, ahead_bytes: int = 0) -> IO[bytes]:
+    file = path_or_file(path, resources, ahead_bytes)
     return resources.enter_context(Path(file).open("rb")) if isinstance(file, str) else file
 
 

@@ -9,7 +9,7 @@ from junoopt.io.errors import reading
 from junoopt.io.formats import open_table, tables_in
 from junoopt.io.location import Location, format_of
 from junoopt.io.table import choose
-from junoopt.juno.hitfiles.columns import read_numbers
+from junoopt.juno.hitfiles.columns import first_repeat, read_numbers
 from junoopt.juno.hitfiles.ids import ID_LIMIT, is_large, unpacked, whole_numbers
 from junoopt.juno.hitfiles.layouts import METRES
 from junoopt.juno.hits import Geometry
@@ -17,6 +17,7 @@ from junoopt.juno.hits import Geometry
 ASSUMED_RADIUS_M = 19.5
 """Of the PMTs in files that give only their angles."""
 PLAUSIBLE_RADII_M = (15.0, 25.0)
+RING_WIDTH_DEGREES = 0.1
 TABLES = ("geometry", "lpmt_pos")
 HEADER = re.compile(
     r"(?P<id>(?:l?pmt|channel)?id|pmt|channel|copyno|index)"
@@ -95,11 +96,11 @@ def _without_header(location: Location, columns: list[np.ndarray]) -> dict[str, 
 
 
 def _ids_of_rings(index: np.ndarray, theta: np.ndarray) -> np.ndarray:
-    """Where the index starts again with each ring, a PMT's id is its row number."""
-    steps = np.diff(index.astype(np.int64))
-    restarts = (index[1:] == index[:1]) & (np.diff(theta) != 0)
-    is_by_ring = restarts.any() and ((steps == 1) | restarts).all()
-    return np.arange(len(index)) if is_by_ring else index
+    """Where the index starts again with most rings, and never within one, ids are row numbers."""
+    restarts = np.diff(index.astype(np.int64)) <= 0
+    is_new_ring = np.abs(np.diff(theta)) > RING_WIDTH_DEGREES
+    is_by_ring = is_new_ring[restarts].all() and 2 * restarts.sum() > is_new_ring.sum()
+    return np.arange(len(index)) if is_by_ring and first_repeat(index) is not None else index
 
 
 def _on_sphere(location: Location, theta: np.ndarray, phi: np.ndarray) -> np.ndarray:
