@@ -109,6 +109,7 @@ def upper_and_lower(axes: Axes) -> tuple[Axes, Axes]:
             return axes, sibling
     upper, lower = split(axes, 2, 1, "x", heights=(2.6, 1))
     lower.set_gid(gid)
+    axes.figure.align_ylabels([upper, lower])
     return upper, lower
 
 

@@ -5,12 +5,16 @@ from functools import partial
 from math import ceil
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from junoopt.metrics.curves import RocCurve, ScoreHistograms
 from junoopt.records import Confusion
 from junoopt.report.axes import (
     DASHES,
+    GREY,
     GUIDE,
     MARKERS,
     add_legend,
@@ -46,10 +50,9 @@ def compared_rocs(trials: list[ShownTrial], caption: str) -> Iterator[Drawing]:
 
 
 def scores(trial: ShownTrial) -> Iterator[Drawing]:
-    caption = (
-        "Training scores as histograms, and test scores as points. They differ where the model "
-        "has learned noise."
-    )
+    caption = "Training and test scores of each class. They differ where the model has learned noise."
+    if trial.is_cross_applied:
+        caption = "Training and test scores of each class, all from models that never saw the event."
     if by_class := trial.curves.get("scores_by_class"):
         height = 0.7 + 2.4 * ceil(len(by_class) / SCORES_IN_A_ROW)
         yield Drawing("scores", caption, partial(_plot_each_score, by_class), height)
@@ -113,7 +116,7 @@ def _plot_signal_score(trial: ShownTrial, axes: Axes) -> None:
         agreement = trial.record.test.get(f"ks_{name}")
         label = name + ("" if agreement is None else f" (KS probability {agreement:.2g})")
         _plot_densities(axes, histograms, name, label, number, is_filled=True)
-    add_legend(axes)
+    _add_legend(axes, Patch(color=GREY, alpha=0.35, lw=0, label="training events"))
 
 
 def _plot_each_score(by_class: dict[str, ScoreHistograms], axes: Axes) -> None:
@@ -126,7 +129,12 @@ def _plot_each_score(by_class: dict[str, ScoreHistograms], axes: Axes) -> None:
     most = 2 * max(max(it["density"]) for each in by_class.values() for it in each["test"].values())
     make_logarithmic(axes.yaxis, most / 1e4, most, most_ticks=5)
     axes.set_ylim(most / 1e4, most)
-    add_legend(axes, title="True class:")
+    _add_legend(axes, Line2D([], [], color=GREY, alpha=0.35, label="training events"))
+
+
+def _add_legend(axes: Axes, training: Artist) -> None:
+    test = Line2D([], [], color=GREY, marker="o", ms=2.5, linestyle="", label="test events")
+    add_legend(axes, handles=[*axes.containers, training, test])
 
 
 def _plot_densities(

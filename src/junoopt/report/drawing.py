@@ -28,6 +28,8 @@ STYLE: dict[Any, Any] = {
     "axes.titley": 1.0,  # spares measuring every tick
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.08,
     "font.size": 9,
     "image.cmap": "viridis_r",
     "legend.columnspacing": 1.2,

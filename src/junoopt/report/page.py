@@ -35,7 +35,7 @@ def render_page(
     )
     environment.filters |= {
         "base64": lambda content: base64.b64encode(content).decode(),
-        "count": "{:,.0f}".format,
+        "count": lambda number: "" if number is None else f"{number:,.0f}",
         "digits": digits,
         "dimension": show_dimension,
         "literal": json.dumps,

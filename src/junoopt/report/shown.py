@@ -36,6 +36,10 @@ class ShownTrial:
         return self.record.per_energy or self.curves.get("absolute_resolution", [])
 
     @property
+    def is_cross_applied(self) -> bool:
+        return bool(self.details.settings["model"].get("cross_apply"))
+
+    @property
     def ranges(self) -> list[str]:
         """Such as `pt from 2 to 4`, for each of `model.ranges`."""
         return [

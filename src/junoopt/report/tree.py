@@ -25,14 +25,13 @@ def tree(trial: ShownTrial) -> Iterator[Drawing]:
     ]
     for place, (number, class_name, top) in enumerate(tops):
         caption = "The top of the first tree"
-        caption += (
-            " of the first fold" if trial.details.settings["model"].get("cross_apply") else ""
-        )
+        caption += " of the first fold" if trial.is_cross_applied else ""
         caption += "" if class_name is None else f" of {class_name} against the rest"
         caption += "" if number is None else f" for {trial.ranges[number]}"
         name = "tree" if (number, class_name) == (None, None) else f"tree-{place}"
+        caption += ", with its training events. A box's colour says which side its purity favours."
         plot = partial(_plot_top, top)
-        yield Drawing(name, f"{caption}, with its training events.", plot, 4.4, 1.3 * WIDTH, place)
+        yield Drawing(name, caption, plot, 4.4, 1.3 * WIDTH, place)
 
 
 def _plot_top(top: dict[str, Any], axes: Axes) -> None:
