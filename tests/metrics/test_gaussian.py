@@ -4,8 +4,8 @@ from scipy.optimize import curve_fit
 from scipy.stats import norm
 
 from junoopt.juno.constants import REPORTED_ENERGIES
-from junoopt.metrics.gaussian import GroupedValues
 from junoopt.juno.metrics.resolution import fit_resolution
+from junoopt.metrics.gaussian import GroupedValues
 
 
 def fit_rows(rows, weight=None):

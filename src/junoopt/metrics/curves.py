@@ -93,6 +93,8 @@ class Efficiencies(TypedDict):
 
 
 class Curves(TypedDict, total=False):
+    figures: list[str]
+    """The task's, so that a report needs none of its code."""
     target: Target
     absolute_resolution: list[dict[str, Any]]
     """Rows as in `per_energy`, in the target's unit, where relative ones mean nothing."""

@@ -135,7 +135,7 @@ def _score_for_each(classes: list[str]) -> list[str]:
     return [f"score_{name}" for name in classes]
 
 
-_FIGURES = ("roc", "efficiency", "scores", "merit", "efficiency-against-spectators")
+_FIGURES = ("roc", "efficiency", "scores", "merit", "efficiency-against-spectator")
 TASKS.add(Task("binary", "auc", True, one_output, _assess_signal, _FIGURES))
 TASKS.add(
     Task("multiclass", "auc", True, _score_for_each, _assess_classes, ("confusion", *_FIGURES))

@@ -57,7 +57,7 @@ TASKS.add(
             "residuals",
             "predicted-against-true",
             "bias-against-radius",
-            "bias-against-spectators",
+            "bias-against-spectator",
         ),
     )
 )

@@ -58,6 +58,7 @@ class Task:
     def assess(self, study: Study, events: dict[str, Scored]) -> Assessment:
         """`events` has the roles validation and test, and perhaps train."""
         result = Assessment(*_measure(study, events["validation"], events["test"]))
+        result.curves["figures"] = list(self.figures)
         for variable, edges in (study.model.ranges or {}).items():
             for place, (low, high) in enumerate(zip(edges, [*edges[1:], None], strict=True)):
                 inside = {role: events[role].in_range(place) for role in ("validation", "test")}
@@ -84,9 +85,8 @@ def one_output(classes: list[str]) -> list[str]:
 
 
 def metrics_of(study: Study, events: Scored) -> list[Metric]:
-    """The task's metrics and the objective, but none whose yields are unknown."""
-    metrics = {metric.name: metric for metric in (*study.metrics, study.metric)}
-    return [metric for metric in metrics.values() if metric.applies_to(events)]
+    """Without those whose yields are unknown."""
+    return [metric for metric in study.metrics if metric.applies_to(events)]
 
 
 def watched_spectators(study: Study, events: Scored) -> dict[str, np.ndarray]:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from junoopt.data.dataset import Dataset, Sample
+from junoopt.data.splits import first_events
 from junoopt.learners.fitting import Job
 from junoopt.spec import Study
-from junoopt.trial.bridge import first_events
 
 FitCache = dict[Any, Any]
 
@@ -31,6 +31,6 @@ def make_job(
 def training_events(study: Study, sample: Sample) -> Sample:
     """Where training events are scored too, a dataset holds all, so that rivals share them."""
     count = study.data.train_events
-    if count is None or count >= len(sample):
+    if count is None:
         return sample
     return first_events(sample, count, study.task_kind.has_classes)

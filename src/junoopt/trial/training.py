@@ -1,7 +1,7 @@
 """Train one model and score it."""
 
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from hashlib import blake2b
 from typing import Any
 
@@ -17,14 +17,12 @@ from junoopt.records import Outcome, TrialRecord
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
 from junoopt.trial.bootstrap import resampled_scores
-from junoopt.trial.bridge import bridged
 from junoopt.trial.folds import out_of_fold
 from junoopt.trial.jobs import FitCache, make_job
 from junoopt.trial.predictor import make_predictor
 from junoopt.trial.scoring import assess, effective_counts, has_prediction
 
 
-@bridged
 def run_trial(
     dataset: Dataset,
     threads: int,
@@ -56,6 +54,7 @@ def run_trial(
         "ranking": fitted.ranking,
         "validation_curve": fitted.curve,
         "model": fitted.details,
+        "samples": [asdict(counts) | {"cut": counts.cut} for counts in dataset.sample_counts],
     }
     if study.model.kind == "tree":
         from junoopt.learners.tree import leaf_purities  # Numba, which XGBoost's trials never need
@@ -86,7 +85,6 @@ def run_trial(
     return Outcome(trial, study.model_dump(mode="json"), predictor.to_files(), details)
 
 
-@bridged
 def run_screen(
     dataset: Dataset,
     threads: int,

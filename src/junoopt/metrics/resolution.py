@@ -1,1 +1,0 @@
-from junoopt.juno.metrics.resolution import ResolutionCurve  # noqa: F401
