@@ -14,13 +14,13 @@ from junoopt.export.cpp import write_cpp
 from junoopt.export.onnx_graph import write_onnx
 from junoopt.expressions.parsing import parse
 from junoopt.learners.fitting import Job
+from junoopt.learners.kinds.tree import GlastTree
+from junoopt.learners.kinds.xgboost import XGBoost
 from junoopt.learners.learning import fit
 from junoopt.runtime.operations import FUNCTIONS, ON_FLOATS, ON_STORED_VALUES
 from junoopt.runtime.parts import Part
 from junoopt.runtime.predictor import Predictor
 from junoopt.serving import export_model
-from junoopt.spec.tree import TreeSettings
-from junoopt.spec.xgboost import XGBoostSettings
 from junoopt.tracking.model_folder import write_model_folder
 
 CLOSE = {"rtol": 2e-6, "atol": 2e-6}
@@ -71,13 +71,13 @@ def trained(table, tmp_path_factory):
     expressions = {name: ["column", name] for name in inputs}
     few = {"n_estimators": 15}
     cases = {
-        "regression": ("regression", XGBoostSettings(**few, objective="reg:absoluteerror")),
-        "relative_to": ("regression", XGBoostSettings(**few, relative_to="x")),
-        "logistic": ("classification", XGBoostSettings(**few)),
-        "adaboost": ("classification", TreeSettings(kind="tree", min_events=20, boost=3)),
+        "regression": ("regression", XGBoost(**few, objective="reg:absoluteerror")),
+        "relative_to": ("regression", XGBoost(**few, relative_to="x")),
+        "logistic": ("classification", XGBoost(**few)),
+        "adaboost": ("classification", GlastTree(min_events=20, boost=3)),
         "tree_ranges": (
             "classification",
-            TreeSettings(kind="tree", min_events=10, ranges={"y": [0.5, 2]}),
+            GlastTree(min_events=10, ranges={"y": [0.5, 2]}),
         ),
     }
     folders = {}

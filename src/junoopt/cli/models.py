@@ -63,7 +63,7 @@ def predict(
 ) -> None:
     """Write `prediction`, or each class's score: a row for each input row or event, in order."""
     from junoopt.serving import predict_files
-    from junoopt.spec.layout import parse_layout
+    from junoopt.juno.layout_settings import parse_layout
 
     with progress_bar("Predicting") as update:
         written = predict_files(

@@ -150,7 +150,7 @@ def _column_name(node: Node, predictor: Predictor) -> str:
         raise _cannot_hold(f"an input derived from {', '.join(columns_of(node))}")
     raw = predictor.expressions[node[1]]
     if raw[0] != "column":
-        raise _cannot_hold(f"the expression '{node[1]}'")
+        raise _cannot_hold(f"the expression or the `data.missing` of '{node[1]}'")
     if set(raw[1]) & set("[]<"):
         raise _cannot_hold(f"the name '{raw[1]}'")
     return raw[1]

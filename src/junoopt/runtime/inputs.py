@@ -20,6 +20,8 @@ class ModelInputs:
     _: KW_ONLY
     domain: dict[str, dict[str, Any]] | None = None
     """The range and the missing share in training of each input that matters, if known."""
+    feature_settings: dict[str, Any] = field(default_factory=dict)
+    """The settings with which its columns were made, where the data said so."""
     defaults: dict[str, Any] = field(default_factory=dict)
     """The values of columns that a table may lack."""
     computed_columns: dict[str, str] = field(default_factory=dict)

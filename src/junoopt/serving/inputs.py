@@ -3,14 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from junoopt.errors import InputError
 from junoopt.io.parallel import Progress, in_threads
 from junoopt.io.paths import Location, expand
-from junoopt.juno.hit_settings import HitSettings
+
+if TYPE_CHECKING:
+    from junoopt.juno.hit_settings import HitSettings
+    from junoopt.runtime.predictor import Predictor
+    from junoopt.serving.loading import OnnxPredictor
 
 Files = str | Path | Sequence[str | Path]
 """A path, a glob or a list. `file.root:tree` picks a tree."""
@@ -27,35 +31,52 @@ def holds_hits(location: Location, settings: dict[str, Any] | None) -> bool:
         return False
     from junoopt.juno import hit_features
 
-    return hit_features.holds_hits(location, HitSettings.from_json(settings))
+    return hit_features.holds_hits(location, _hit_settings(settings))
 
 
-def hit_chunks(
-    locations: list[Location],
-    settings: dict[str, Any] | None,
-    geometry: str | Path | None,
-    layout: Mapping[str, str] | None,
-    progress: Progress | None = None,
-    counts: Counter[str] | None = None,
-) -> Iterator[dict[str, np.ndarray]]:
-    """The features of each event, computed as in training."""
-    if settings is None:
-        raise InputError(f"{locations[0]}: the model was trained on a table, so it takes no hits.")
-    from junoopt.juno.hit_features import feature_chunks
-    from junoopt.spec.layout import parse_layout
+class HitInputs:
+    """Hit files, opened with the settings that a model carries."""
 
-    keys = parse_layout([f"{key}={value}" for key, value in (layout or {}).items()])
-    stored = HitSettings.from_json(settings)
-    return feature_chunks(
-        locations,
-        stored,
-        in_threads(),
-        geometry=geometry,
-        layout=keys,
-        progress=progress,
-        counts=counts,
-    )
+    def __init__(
+        self,
+        locations: list[Location],
+        settings: dict[str, Any] | None,
+        geometry: str | Path | None,
+        layout: Mapping[str, str] | None,
+    ) -> None:
+        if settings is None:
+            cause = "the model was trained on a table, so it takes no hits."
+            raise InputError(f"{locations[0]}: {cause}")
+        from junoopt.juno.hit_features import open_hit_files
+        from junoopt.juno.layout_settings import parse_layout
+
+        keys = parse_layout([f"{key}={value}" for key, value in (layout or {}).items()])
+        self.settings = _hit_settings(settings)
+        self.files = open_hit_files(locations, self.settings, geometry, layout=keys)
+
+    def refuse_other_settings(self) -> None:
+        from junoopt.juno.hit_settings import refuse_other_electronics
+
+        refuse_other_electronics(self.files, self.settings)
+
+    def chunks(
+        self, progress: Progress | None = None, counts: Counter[str] | None = None
+    ) -> Iterator[dict[str, np.ndarray]]:
+        """The features of each event, computed as in training."""
+        from junoopt.juno.hit_features import feature_chunks
+
+        workers = in_threads()
+        return feature_chunks(self.files, self.settings, workers, progress=progress, counts=counts)
 
 
-def own_settings(location: Location, table: Any, settings: dict[str, Any] | None) -> list[str]:
-    return []  # TEMPORARY
+def feature_settings(model: "Predictor | OnnxPredictor") -> dict[str, Any]:
+    """Models of format 1 have them only among their hit settings."""
+    if model.feature_settings or model.hit_settings is None:
+        return model.feature_settings
+    return _hit_settings(model.hit_settings).feature_settings()
+
+
+def _hit_settings(stored: dict[str, Any]) -> "HitSettings":
+    from junoopt.juno.hit_settings import HitSettings
+
+    return HitSettings.from_json(stored)

@@ -8,10 +8,9 @@ import numpy as np
 
 from junoopt.errors import InputError
 from junoopt.machine import usable_cores
-from junoopt.runtime.columns import column_names
 from junoopt.runtime.predictor import Predictor, as_users_get
 from junoopt.serving.domain import Survey
-from junoopt.serving.inputs import Files, hit_chunks, locate
+from junoopt.serving.inputs import Files, HitInputs, locate
 from junoopt.serving.loading import OnnxPredictor, explaining, open_predictor
 
 if TYPE_CHECKING:
@@ -65,12 +64,17 @@ class Model:
         *,
         geometry: str | Path | None = None,
         layout: Mapping[str, str] | None = None,
+        force: bool = False,
     ) -> "np.ndarray | pd.DataFrame":
         """As `predict`, for each event of a hit file, a glob or a list, in order.
 
         The model carries its settings. `geometry` (a position file) and `layout` replace them.
+        Hits simulated with other electronics than in training are refused, unless `force`.
         """
-        chunks = hit_chunks(locate(files), self.predictor.hit_settings, geometry, layout)
+        hits = HitInputs(locate(files), self.predictor.hit_settings, geometry, layout)
+        if not force:
+            hits.refuse_other_settings()
+        chunks = hits.chunks()
         none = np.empty((0, len(self.outputs)) if len(self.outputs) > 1 else 0)
         return as_users_get(np.concatenate([none, *map(self._values, chunks)]), self.outputs)
 
@@ -82,21 +86,16 @@ class Model:
         """With the columns that the user's functions compute."""
         if not self._functions:
             return table
-        import pandas as pd
+        from junoopt.data.computed import as_frame
+        from junoopt.io import memory
 
-        names = list(column_names(table))
-        frame = table
-        if not isinstance(table, pd.DataFrame):
-            frame = pd.DataFrame({name: _cells(table[name]) for name in names})
-        computed = {name: function(frame) for name, function in self._functions.items()}
-        return {name: table[name] for name in names} | computed
-
-
-def _cells(column: Any) -> Any:
-    """An Awkward array as pandas takes it."""
-    if not hasattr(column, "layout"):
-        return column
-    return column.to_numpy() if column.ndim == 1 else [np.array(row) for row in column.tolist()]
+        given = memory.MemoryTable(memory.locate(table, "the table"))
+        readable = [name for name, kind in given.kinds.items() if kind != "unsupported"]
+        columns = next(given.chunks(readable, given.rows or 1), None)
+        if columns is None:
+            return dict.fromkeys(self.predictor.columns, ())
+        frame = as_frame(columns)  # as the functions had it in training
+        return columns | {name: each(frame.copy(deep=False)) for name, each in self._functions.items()}
 
 
 def _needed_functions(needed: Mapping[str, str], given: Functions) -> Functions:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from junoopt.data import provenance
 from junoopt.errors import InputError
 from junoopt.io.atomic import refuse_overwriting
 from junoopt.io.columns import jagged
@@ -23,7 +25,7 @@ from junoopt.runtime.expressions import Column
 from junoopt.runtime.parts import PREDICTION
 from junoopt.runtime.predictor import Predictor
 from junoopt.serving.domain import Survey
-from junoopt.serving.inputs import Files, hit_chunks, holds_hits, locate, own_settings
+from junoopt.serving.inputs import Files, HitInputs, feature_settings, holds_hits, locate
 from junoopt.serving.kept_columns import KeptColumns
 from junoopt.serving.loading import OnnxPredictor, explaining, open_predictor
 from junoopt.serving.own_outputs import IN_DOMAIN, METADATA, SEEN, refuse_unless_predictions
@@ -154,12 +156,12 @@ class _Reader:
         def note_total(_: int, events: int) -> None:
             self.total = events
 
-        settings = self.predictor.hit_settings
-        chunks = hit_chunks(files, settings, self.geometry, self.layout, note_total, self.counts)
+        hits = HitInputs(files, self.predictor.hit_settings, self.geometry, self.layout)
+        with self._unless_forced():
+            hits.refuse_other_settings()
+        chunks = hits.chunks(note_total, self.counts)
         for index, own in groupby(chunks, lambda chunk: int(chunk.get("file_index", [0])[0])):
-            location = files[index]
-            self._complain(location, own_settings(location, None, settings))
-            yield from self._of_features(location, own)
+            yield from self._of_features(files[index], own)
 
     def _of_features(self, location: Location, chunks: Iterator[Any]) -> Iterator[_Piece]:
         first = next(chunks)
@@ -176,7 +178,9 @@ class _Reader:
         if isinstance(predictor, Predictor):
             predictor.runner.expect(table.rows or 0)
         needed = _needed(table, predictor)
-        self._complain(location, own_settings(location, table, predictor.hit_settings))
+        if settings := provenance.settings_of(table):
+            with self._unless_forced():
+                provenance.refuse_other_settings(location, settings, feature_settings(predictor))
         kept = self.select(table.location, table.names, table.find)
         chunks = table.chunks([*dict.fromkeys([*needed.values(), *kept.values()])])
         if (first := next(chunks, None)) is None:
@@ -186,7 +190,7 @@ class _Reader:
         else:
             _check_kinds(table, needed, predictor.column_kinds)
         seen = self._seen_file(location, table.location.inner)
-        has_own_units = bool(predictor.hit_settings and table.metadata)
+        has_own_units = bool(settings and feature_settings(predictor))
         yield from self._marked(location, chain([first], chunks), needed, kept, seen, has_own_units)
 
     def _seen_file(self, location: Location, tree: str | None) -> SeenFile | None:
@@ -216,17 +220,20 @@ class _Reader:
                 self.counts.update(dict(zip(SEEN_COUNTS, both.sum(1).tolist(), strict=True)))
             start += rows
             yield _Piece(inputs, _renamed(chunk, kept), marks)
-        self._complain(location, list(survey.complaints(has_own_units)))
+        if causes := list(survey.complaints(has_own_units)):
+            more = f"; and {len(causes) - 3} more" * (len(causes) > 3)
+            with self._unless_forced():
+                raise InputError(f"{location}: {'; '.join(causes[:3])}{more}.")
         self.notes += [f"{location}: {note}." for note in survey.notes()]
 
-    def _complain(self, location: Location, causes: list[str]) -> None:
-        if not causes:
-            return
-        more = f"; and {len(causes) - 3} more" * (len(causes) > 3)
-        text = f"{location}: {'; '.join(causes[:3])}{more}."
-        if not self.force:
-            raise InputError(f"{text} Nothing was written. --force predicts anyway.")
-        self.notes.append(text)
+    @contextmanager
+    def _unless_forced(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if not self.force:
+                raise InputError(f"{error} Nothing was written. --force predicts anyway.") from None
+            self.notes.append(str(error))
 
 
 def _needed(table: Table, predictor: Predictor | OnnxPredictor) -> dict[str, str]:

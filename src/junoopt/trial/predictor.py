@@ -29,7 +29,7 @@ def make_predictor(
     if not cross_apply and "rows" not in known:
         known["rows"] = pack_training_rows(dataset)
     return Predictor(
-        study.task,
+        study.task_name,
         features,
         dataset.expressions,
         dataset.column_kinds,
@@ -38,7 +38,8 @@ def make_predictor(
         details,
         training_rows=None if cross_apply else known["rows"],
         domain=_domain(dataset, _inputs_that_matter(parts), known["domain"]),
-        defaults=getattr(dataset, "defaults", {}),  # TEMPORARY
+        feature_settings=dataset.feature_settings,
+        defaults=dataset.defaults,
         computed_columns=dataset.computed_columns,
         integer_columns=dataset.integer_columns,
         fold=cross_apply.fold if cross_apply else None,

@@ -32,7 +32,7 @@ def pack_training_rows(dataset: Dataset) -> bytes | None:
     if train is None or validation is None or not any(file.digest for file in dataset.files):
         return None
     # Several samples may read one file.
-    keys = [(getattr(file, "size", 0), file.digest, file.tree, file.rows) for file in dataset.files]
+    keys = [(file.size, file.digest, file.tree, file.rows) for file in dataset.files]
     sizes = {key: -(-key[-1] // 8) for key in keys if key[1]}
     starts = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
     first_bit = np.array([8 * starts.get(key, -1) for key in keys])
