@@ -63,7 +63,7 @@ def test_negative_weights_subtract_events_whatever_their_scale():
 
 def test_each_failed_fit_says_why_and_spares_the_others():
     values = np.concatenate([np.arange(5.0), np.ones(50), norm.ppf(np.arange(1, 100) / 100)])
-    fits = GroupedValues(values, np.repeat([0, 1, 2], [5, 50, 99])).fit(np.ones(154))
+    fits = GroupedValues(values, np.repeat([0, 1, 2], [5, 50, 99]), np.ones(154)).fit(np.ones(154))
     assert fits.failure == ["fewer than 8 effective events", "most residuals are equal", None]
     assert np.isnan(fits.sigma).tolist() == [True, True, False]
 

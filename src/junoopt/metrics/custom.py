@@ -53,7 +53,7 @@ class UserFunction:
     def __call__(self, target: np.ndarray, prediction: np.ndarray, weight: np.ndarray) -> float:
         if self.takes_third:
             return float(self.function(target, prediction, weight))
-        keywords = {self.keyword: weight} if self.keyword else {}
+        keywords = {self.keyword: weight} if self.keyword and (weight != 1).any() else {}
         return float(self.function(target, prediction, **keywords))
 
     def as_metric(self, direction: Direction, **facts: Any) -> Metric:
