@@ -157,7 +157,7 @@ def test_a_silent_server_is_given_up(monkeypatch):
 
 def test_a_protocol_that_cannot_be_used_is_named(monkeypatch):
     monkeypatch.setitem(remote.PACKAGES, "root", "not_installed")
-    with pytest.raises(InputError, match="pip install not-installed$"):
+    with pytest.raises(InputError, match=r"pip install not-installed$"):
         expand(["root://127.0.0.1//a.root"], Path())
     with pytest.raises(InputError, match="only addresses that start with https://"):
         expand(["ftp://127.0.0.1/a.root"], Path())

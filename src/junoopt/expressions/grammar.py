@@ -58,7 +58,7 @@ def read_tree(text: str, columns: Collection[str]) -> Tree:
         raise _unexpected(text, error.char) from None
     except UnexpectedToken as error:
         raise _unexpected(text, str(error.token)) from None
-    top = Tree("top", [tree])
+    top: Any = Tree("top", [tree])
     for node in top.iter_subtrees():  # from the leaves up
         if doubt := _doubt(node):
             raise InputError(f"'{text}' needs brackets: {doubt}.")

@@ -39,11 +39,10 @@ def from_numpy(array: np.ndarray) -> Column:
 
     A masked value is missing.
     """
-    if isinstance(array, np.ma.MaskedArray):
-        if array.dtype.kind in "SU":
-            array = array.filled("")
-        else:
-            array = array.astype(float).filled(np.nan) if array.mask.any() else array.data
+    if np.ma.is_masked(array):
+        is_text = array.dtype.kind in "SU"
+        array = np.ma.filled(array, "") if is_text else np.ma.filled(array.astype(float), np.nan)
+    array = np.asarray(array)
     if array.dtype.kind == "S":
         array = np.char.decode(array, errors="replace")
     if array.dtype.kind == "U":

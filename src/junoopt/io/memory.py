@@ -38,7 +38,8 @@ class MemoryTable(Table):
         super().__init__(location, ExitStack())
         assert isinstance(location.path, InMemory)
         columns, self._index = _columns(location.path.data, location)
-        self.names = self._columns = {}
+        self._columns: dict[str, Any] = {}
+        self.names = self._columns
         for name, values in columns:
             if name in self._columns:
                 raise InputError(f"{location}: more than one column is named '{name}'.")

@@ -55,8 +55,8 @@ class NumpyTable(Table):
         self._places: dict[str, tuple[str, str | None]] = {}
         for name, array in self._arrays.items():
             prefix = f"{name}." * (len(self._arrays) > 1)
-            fields = {prefix + field: (name, field) for field in array.dtype.names or ()}
-            self._places |= fields or {name: (name, None)}
+            for field in array.dtype.names or [None]:
+                self._places[prefix + field if field else name] = name, field
         if not self._places.keys() - {""}:
             raise InputError(f"{location}: has no named columns. Save them with numpy.savez.")
         self.names = self._places

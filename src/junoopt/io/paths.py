@@ -9,7 +9,7 @@ from pathlib import Path
 from junoopt.errors import InputError, did_you_mean
 from junoopt.io.location import FORMATS, NUMBERED, Location, files_of, format_of
 
-__all__ = ["Location", "expand", "is_address"]
+__all__ = ["Location", "expand", "format_of", "is_address"]
 
 _WITH_INNER = re.compile(rf"(.*(?:{'|'.join(FORMATS.values())}){NUMBERED}):(.*)", re.IGNORECASE)
 

@@ -127,7 +127,7 @@ def _lists(cells: Any) -> Jagged:
             cells = ak.flatten(cells, axis=2)
         counts = ak.to_numpy(ak.fill_none(ak.num(cells), 0))
         return Jagged(_numbers(ak.flatten(cells)), np.append(0, np.cumsum(counts)))
-    rows = [() if cell is None else cell for cell in _listed(cells)]
+    rows: list[Any] = [() if cell is None else cell for cell in _listed(cells)]
     offsets = np.cumsum([0, *map(len, rows)])
     filled = [row for row in rows if len(row)]  # an empty one would turn integers into floats
     if filled and np.ndim(filled[0][0]):

@@ -39,7 +39,7 @@ MISSING = as_exact(np.nan)
 def select(test: np.ndarray, a: Exact, b: Exact) -> Exact:
     if not test.ndim:
         return a if test else b
-    return Exact(*map(partial(np.where, test), a, b))
+    return Exact(*(np.where(test, *pair) for pair in zip(a, b, strict=True)))
 
 
 def _from_bits(bits: np.ndarray, is_signed: Any) -> Exact:
