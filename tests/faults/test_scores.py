@@ -91,7 +91,7 @@ def test_noise_in_repeated_events_scores_at_chance(trained, data, model):
 def test_predictions_under_folds_are_those_that_were_scored(trained, tmp_path):
     outcome = trained(
         two_classes(1000),
-        {"folds": 3, "spectators": ["x"]},
+        {"folds": 3, "spectators": ["2 * x"]},
         task="classification",
         model=OVERFITTED,
     )
@@ -105,7 +105,7 @@ def test_predictions_under_folds_are_those_that_were_scored(trained, tmp_path):
     for rows, role in ((pd.concat([train, validation]), "validation"), (test, "test")):
         expected = getattr(outcome.trial, role)["auc"]
         assert roc_auc_score(rows.target, rows.prediction) == pytest.approx(expected)
-        assert rows.x.tolist() == two_classes(1000)["x"][rows.row].tolist()
+        assert (rows["2 * x"] == 2 * two_classes(1000)["x"][rows.row]).all()
 
 
 def test_the_background_among_kept_events_is_under_the_yields(trained):

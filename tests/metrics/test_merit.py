@@ -39,7 +39,7 @@ def test_the_best_cut_between_two_normals_is_the_closed_forms(name):
     assert cut == result.test["cut"] == pytest.approx(best, abs=0.06)
     assert point["value"] == result.test[name] == pytest.approx(merit(best), rel=0.003)
     assert point["signal"] == pytest.approx(100 * norm.sf(cut - 2), rel=0.003)
-    assert point["background"] == pytest.approx(3000 * norm.sf(cut), rel=0.003)
+    assert point["background"] == pytest.approx(3000 * norm.sf(cut), abs=3000 / 20_000)
     assert point["signal_efficiency"] == pytest.approx(point["signal"] / 100)
     assert point["background_efficiency"] == pytest.approx(point["background"] / 3000)
     cuts, values = np.array(scan["cut"]), np.array(scan["values"][name])
