@@ -76,3 +76,37 @@ def wait_until(condition, what, seconds=120):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
         time.sleep(0.05)
     return result
+
+
+def study_in(folder, attachments=None, varied=None, **settings):
+    """One trial's settings, as if from a file in this folder. Its data are a table by default."""
+    from junoopt.spec.settings import resolve
+
+    data = {"source": "table"} | settings.pop("data", {})
+    return resolve(settings | {"data": data}, folder / "study.yaml", "", attachments, varied)
+
+
+def dataset_in(folder, **settings):
+    from junoopt.data import sources
+
+    return sources.load_dataset(study_in(folder, **settings), None)
+
+
+def run_in(folder, **settings):
+    """Run a study in this process."""
+    import junoopt as package
+
+    settings["data"] = {"source": "table"} | settings["data"]
+    (folder / "study.yaml").write_text(json.dumps(settings))
+    return package.run(folder / "study.yaml", workspace=folder, workers=1)
+
+
+def trial_in(folder, **settings):
+    """The record of one trial, with no workspace."""
+    from junoopt.data import sources
+    from junoopt.records import TrialRecord
+    from junoopt.trial.training import run_trial
+
+    study = study_in(folder, **settings)
+    record = TrialRecord(0, "", "", {}, {})
+    return run_trial(sources.load_dataset(study, None), 1, {}, study, record, None).trial

@@ -8,7 +8,6 @@ import pytest
 import uproot
 
 from junoopt.data import sources
-from junoopt.data import table_source as tables
 from junoopt.data.cache import Cache
 from junoopt.errors import InputError
 from junoopt.io.parallel import in_threads
@@ -68,6 +67,7 @@ def test_values_agree_with_pandas_and_samples_share_no_event(load, frame):
     assert dataset.column_kinds == {"row": "number", "x": "number"}
     for role in ROLES:
         sample, expected = getattr(dataset, role), frame.iloc[rows[role]]
+        assert sample.identity.row.tolist() == rows[role]
         np.testing.assert_array_equal(sample.inputs["x^2"], np.float32(expected.x**2))
         np.testing.assert_array_equal(sample.target, 2 * expected.y)
         np.testing.assert_array_equal(sample.weight, expected.w)
@@ -110,7 +110,7 @@ def test_fewer_training_events_are_nested_and_scored_on_the_same_events(task, lo
 
 
 def test_test_files_are_kept_whole(load, frame, tmp_path):
-    frame[:30].to_csv(tmp_path / "test.csv")
+    frame[:30].assign(x=frame.x + 1).to_csv(tmp_path / "test.csv")
     dataset = load(test="test.csv")
     assert [len(getattr(dataset, role)) for role in ROLES] == [800, 200, 30]
 
@@ -201,9 +201,10 @@ def test_a_copy_of_the_training_file_cannot_test(study, tmp_path):
 
 
 def test_large_inputs_are_checked_by_headers_and_first_rows(study, frame, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "SMALL_BYTES", 0)
+    monkeypatch.setattr(sources, "SMALL_BYTES", 0)
     frame.drop(columns="x").to_parquet(tmp_path / "b.parquet")
-    assert sources.inspect(study(["row"], train="*.parquet")) == (["row"], {"train": 2 * ROWS})
+    overview = sources.inspect(study(["row"], train="*.parquet"))
+    assert (overview.features, overview.events) == (["row"], {"train": 2 * ROWS})
     with pytest.raises(InputError, match=r"data\.train: .*b\.parquet: has no column 'x'"):
         sources.inspect(study(train="*.parquet"))
     with pytest.raises(InputError, match="another name"):
@@ -222,7 +223,7 @@ def test_fingerprints_need_no_heavy_library():
         "import sys; from junoopt.data import sources; from junoopt.spec.study import Study\n"
         "data = {'source': 'table', 'train': sys.executable, 'target': 'y'}\n"
         "for s in Study(), Study(data=data, features=['x']):\n"
-        "    sources.input_files(s), sources.code_version(s), sources.dataset_key(s)\n"
+        "    sources.open_source(s).input_files(), sources.data_version(s), sources.dataset_key(s)\n"
         "print({'numba', 'uproot', 'pandas', 'pyarrow', 'h5py', 'xgboost'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
@@ -245,7 +246,7 @@ def test_simulated_events_get_the_fiducial_cut_and_no_truth_as_a_feature(study, 
     sources.prepare([cut, whole], cache, in_threads(1), lambda *_: None)
     cut, whole = (sources.load_dataset(each, cache) for each in (cut, whole))
     assert [len(getattr(whole, role)) for role in ROLES] == [60, 30, 40]
-    outside = {role: getattr(whole, role).inputs["true_r"] >= 15 for role in ROLES}
+    outside = {role: getattr(whole, role).spectators["true_r"] >= 15 for role in ROLES}
     np.testing.assert_array_equal(cut.train.target, whole.train.target[~outside["train"]])
     assert cut.counts == {"rows cut by fiducial_radius_m": sum(map(np.sum, outside.values()))}
     assert not any("true" in name for name in sources.inspect(study(["*"], **keys)).features)

@@ -15,6 +15,7 @@ from junoopt.data.cache import Cache
 from junoopt.errors import InputError, StudyError
 from junoopt.io.atomic import DRAFT_PREFIX
 from junoopt.io.parallel import in_threads
+from junoopt.io.paths import Location
 
 WHOLE = np.arange(3 * 500, dtype=np.float32).reshape(3, 500)
 
@@ -118,14 +119,14 @@ def test_a_digest_follows_content_even_if_size_and_mtime_stay(tmp_path, monkeypa
     cache, file, copy = Cache(tmp_path / "cache"), tmp_path / "a", tmp_path / "b"
     file.write_text("one")
     copy.write_text("one")
-    first, status = cache.digest(file), file.stat()
-    assert first == cache.digest(file) == cache.digest(copy)
+    first, status = cache.digest(Location(file)), file.stat()
+    assert first == cache.digest(Location(file)) == cache.digest(Location(copy))
     time.sleep(0 if settled_ns else 0.02)
     file.write_text("two")
     os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert cache.digest(file) != first
+    assert cache.digest(Location(file)) != first
     with pytest.raises(InputError, match="no such file"):
-        cache.digest(tmp_path / "c")
+        cache.digest(Location(tmp_path / "c"))
 
 
 def test_threads_keep_order_and_few_tasks_in_flight():

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 import uproot
 
+from junoopt.data import sources
 from junoopt.data.cache import Cache
-from junoopt.errors import InputError
+from junoopt.errors import InputError, StudyError
 from junoopt.io.parallel import in_threads
 from junoopt.juno.constants import TEST_ENERGIES
 from junoopt.juno.electronics import add_electronics
@@ -21,7 +22,7 @@ from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hitfiles import reader
 from junoopt.juno.samples import EventSample
 from junoopt.juno.simulation import simulate
-from junoopt.juno.sources import juno_tables, simulated
+from junoopt.juno.sources import simulated
 from junoopt.spec.study import Study
 
 
@@ -60,8 +61,18 @@ def on_files(folder, seed=0, **data):
 
 
 def tables(study, folder, ordered_map=None):
-    juno_tables.prepare([study], Cache(folder), ordered_map or in_threads(2), quiet)
-    return juno_tables.load(study, Cache(folder))
+    """Every column of each sample, before any cut."""
+    sources.prepare([study], Cache(folder), ordered_map or in_threads(2), quiet)
+    source, found = sources.open_source(study, Cache(folder)), {}
+    for sample in source.samples:
+        names = list(source.columns(sample))
+        chunks = [rows.columns for rows in source.chunks(sample, names)]
+        found[sample] = {name: np.concatenate([each[name] for each in chunks]) for name in names}
+    return found
+
+
+def inspected(study):
+    return sources.inspect(study).events
 
 
 def assert_as_simulated(table, rows, sample, electronics="tts+dn", kind="paper", window=500):
@@ -94,12 +105,11 @@ def test_one_pass_gives_every_variant_as_the_simulation_does(tmp_path, small_blo
     variants = [("none", "paper", 75), ("dn", "paper", 500), ("dn", "extended", 500)]
     studies = [simulation(features=kind, electronics=e, window_ns=ns) for e, kind, ns in variants]
     recorder, cache = Recorder(), Cache(tmp_path)
-    juno_tables.prepare(studies, cache, recorder, quiet)
+    sources.prepare(studies, cache, recorder, quiet)
     assert sum(stop - start for start, stop, _ in recorder.tasks) == 50 + 10 + 40
     for study, variant in zip(studies, variants, strict=True):
         loaded = tables(study, tmp_path, never)
-        assert {role: len(t["true_r"]) for role, t in loaded.items()} == juno_tables.inspect(study)
-        assert list(loaded["train"]) == list(juno_tables.known_columns(study))
+        assert {role: len(t["true_r"]) for role, t in loaded.items()} == inspected(study)
         for role in ("train", "validation"):
             assert_as_simulated(loaded[role], slice(None), EventSample(3, role), *variant)
         for energy in TEST_ENERGIES[::6]:
@@ -131,14 +141,15 @@ def test_a_uniform_test_sample(tmp_path):
 
 def test_written_files_give_the_features_of_the_simulation(files, tmp_path):
     study = on_files(files, train=["a.root", "b.root"], test="c.root")
-    assert juno_tables.inspect(study) == {"train": 170, "test": 20}
+    assert inspected(study) == {"train": 170, "test": 20}
     loaded = tables(study, tmp_path, Recorder())
     assert_as_simulated(loaded["train"], slice(150), EventSample(1, "file"), "none")
     assert_as_simulated(loaded["train"], slice(150, None), EventSample(2, "file"), "none")
     assert_as_simulated(loaded["test"], slice(None), EventSample(3, "file"))
-    assert juno_tables.counts(study, Cache(tmp_path)) == {}
-    stored = json.loads(json.dumps(juno_tables.hit_settings(study)))
-    assert stored == juno_tables.hit_settings(simulation())
+    dataset = sources.load_dataset(study, Cache(tmp_path))
+    assert dataset.counts.keys() == {"rows cut by fiducial_radius_m"}
+    stored = json.loads(json.dumps(dataset.hit_settings))
+    assert stored == sources.open_source(simulation(electronics="none")).hit_settings()
     np.testing.assert_equal(
         tuple(HitSettings.from_json(stored).geometry), tuple(builtin_geometry())
     )
@@ -192,7 +203,7 @@ def test_added_electronics_are_each_files_own_whatever_the_chunks(files, tmp_pat
 )
 def test_inspect_refuses(files, data, message):
     with pytest.raises(InputError, match=message):
-        juno_tables.inspect(on_files(files, **data))
+        inspected(on_files(files, **data))
 
 
 def test_missing_truth_is_found_only_where_it_is_needed(files, tmp_path):
@@ -202,7 +213,7 @@ def test_missing_truth_is_found_only_where_it_is_needed(files, tmp_path):
             file["data"] = hits
     classes = {"signal": "s.root", "background": "b.root", "geometry": str(files / "d.root")}
     with pytest.raises(InputError, match=r"data\.target: needs true_energy.*s\.root"):
-        juno_tables.inspect(on_files(tmp_path, train="s.root", geometry=classes["geometry"]))
+        inspected(on_files(tmp_path, train="s.root", geometry=classes["geometry"]))
 
     def classification(**data):
         data = {"source": "hits"} | classes | data
@@ -211,13 +222,39 @@ def test_missing_truth_is_found_only_where_it_is_needed(files, tmp_path):
         return study
 
     with pytest.raises(InputError, match=r"fiducial_radius_m: needs true_r.*null"):
-        juno_tables.inspect(classification())
+        inspected(classification())
     study = classification(fiducial_radius_m=None)
-    assert juno_tables.inspect(study) == {"signal": 5, "background": 5}
+    assert inspected(study) == {"signal": 5, "background": 5}
     assert np.isnan(tables(study, tmp_path / "cache")["signal"]["true_r"]).all()
 
 
 def test_importing_the_tables_is_light():
-    code = "import sys, junoopt.juno.sources.juno_tables; print(*sys.modules)"
+    code = "import sys, junoopt.plugins as p; list(p.SOURCES); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "uproot", "pandas", "h5py", "pyarrow", "xgboost"} & set(modules)
+
+
+def test_a_hit_file_replaced_while_it_is_read_stops_the_run_and_spoils_no_cache(files, tmp_path):
+    shutil.copy(files / "b.root", tmp_path / "x.root")
+    study = on_files(tmp_path, train="x.root")
+
+    def replacing(function, tasks):
+        results = [function(*task) for task in tasks]
+        shutil.copy(files / "c.root", tmp_path / "x.root")
+        return iter(results)
+
+    with pytest.raises(StudyError, match=r"x\.root: changed while the study ran"):
+        tables(study, tmp_path / "cache", replacing)
+    assert Cache(tmp_path / "cache").entries() == []
+
+
+def test_a_hit_file_and_its_skim_share_no_event_across_the_split(files, tmp_path):
+    branches = ["pmtID", "npe", "hittime", "edep", "edepX", "edepY", "edepZ"]
+    with uproot.recreate(tmp_path / "skim.root") as file:
+        file["data"] = uproot.open(files / "a.root")["data"].arrays(branches)[::3]
+    own = str(files / "a.root")
+    study = on_files(tmp_path, train=own, test="skim.root", geometry=own, electronics="dn")
+    tables(study, tmp_path / "cache")
+    dataset = sources.load_dataset(study, Cache(tmp_path / "cache"))
+    assert len(dataset.test) > 40
+    assert not set(dataset.test.target) & {*dataset.train.target, *dataset.validation.target}
