@@ -82,6 +82,7 @@ class Session(ExitStack):
         features = self.inspector.check(plan)
         self._prepare_workspace(plan)
         with self._workspace.holding(name):
+            self._stored.trial_storage.migrate(name)  # a team's is migrated study by study
             inputs = rounds.input_digests(plan, self._cache)
             previous = self._stored.rounds().get(name)
             goes_on = previous is not None and self._can_go_on(previous, plan, inputs)
