@@ -1,8 +1,10 @@
 """A study's model as a folder, without the cost of a workspace."""
 
 from junoopt.data.cache import Cache
-from junoopt.data.sources import load_dataset
+from junoopt.data.sources import load_dataset, prepare
+from junoopt.io.parallel import in_turn
 from junoopt.records import TrialRecord
+from junoopt.spec.attachments import Attachments
 from junoopt.spec.settings import resolve
 from junoopt.tracking.model_folder import write_model_folder
 from junoopt.trial.training import run_trial
@@ -10,16 +12,18 @@ from junoopt.trial.training import run_trial
 QUICK = {"n_estimators": 25, "max_depth": 4, "learning_rate": 0.3}
 
 
-def train(folder, table, features, *, data=None, model=None, **sections):
+def train(folder, table, features, *, data=None, model=None, functions=None, **sections):
     """Train on `table`, as events.parquet with the target y. Returns the folder and the dataset."""
     table.to_parquet(folder / "events.parquet")
-    study = {
-        "data": {"source": "table", "train": "events.parquet", "target": "y"} | (data or {}),
-        "features": features,
-        "model": QUICK | (model or {}),
-    }
-    study = resolve(study | sections, folder / "study.yaml")
-    dataset = load_dataset(study, Cache(folder / "cache"))
+    data = {"source": "table", "train": "events.parquet", "target": "y"} | (data or {})
+    settings = {"data": data, "features": features, "model": QUICK | (model or {})} | sections
+    return train_study(folder, settings, Attachments(features=functions or {}))
+
+
+def train_study(folder, settings, attachments=None):
+    study, cache = resolve(settings, folder / "study.yaml", "", attachments), Cache(folder / "cache")
+    prepare([study], cache, in_turn, lambda done, total: None)
+    dataset = load_dataset(study, cache)
     outcome = run_trial(dataset, 1, {}, study, TrialRecord(0, "", "", {}, {}), None)
     write_model_folder(folder / "model", outcome.model_files, "0" * 32)
     return folder / "model", dataset

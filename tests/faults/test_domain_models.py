@@ -1,9 +1,11 @@
 """A model is used on what it was not trained for."""
 
+import awkward as ak
 import numpy as np
 import pandas as pd
 import pytest
-from trained_models import train
+import uproot
+from trained_models import train, train_study
 from typer.testing import CliRunner
 
 from junoopt import InputError, load_model
@@ -136,3 +138,55 @@ def test_the_column_under_an_expression_is_named(new, tmp_path):
     model, _ = train(tmp_path, new.head(2000), ["log10(hits)"], data={"target": "hits"})
     with pytest.raises(InputError, match=r"'log10\(hits\)' \(from hits\) is far outside"):
         predicted(model, new.assign(hits=new.hits / 1000), tmp_path)
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="module")
+def juno(tmp_path_factory):
+    """A folder with a model of simulated hits, and a line at 4 MeV with and without electronics."""
+    folder = tmp_path_factory.mktemp("juno")
+    data = {"source": "simulation", "train_events": 500, "validation_events": 100, "test_events": 3}
+    train_study(folder, {"data": data, "features": "paper", "model": {"n_estimators": 20}})
+    for name, options in {"hits": (), "ideal": ("--electronics", "none")}.items():
+        command("simulate", folder / f"{name}.root", "--events", 30, "--energy", 4, *options)
+    return folder
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "root", "csv"])
+def test_features_of_another_window_are_refused(juno, tmp_path, suffix):
+    table, output = tmp_path / f"features.{suffix}", tmp_path / "out.parquet"
+    command("features", juno / "hits.root", "--window", 125, "-o", table)
+    with pytest.raises(InputError, match="window_ns 125, but the model was trained with 500"):
+        predict_files(juno / "model", table, output)
+    assert "window_ns 125" in predict_files(juno / "model", table, output, force=True).notes[0]
+    table.unlink()
+    command("features", juno / "hits.root", "-o", table)
+    predict_files(juno / "model", table, output)
+    assert pd.read_parquet(output).prediction.median() == pytest.approx(4, rel=0.03)
+
+
+def test_hits_simulated_without_electronics_are_refused(juno, tmp_path):
+    command("features", juno / "ideal.root", "-o", tmp_path / "ideal.parquet")
+    for source in (juno / "ideal.root", tmp_path / "ideal.parquet"):
+        with pytest.raises(InputError, match="electronics none"):
+            predict_files(juno / "model", source, tmp_path / "out.csv")
+    with pytest.raises(InputError, match="electronics none"):
+        load_model(juno / "model").predict_hits(juno / "ideal.root")
+    assert len(load_model(juno / "model").predict_hits(juno / "ideal.root", force=True)) == 30
+
+
+def test_events_of_dark_noise_alone_are_marked(juno, tmp_path):
+    random, shape = np.random.default_rng(0), (4, 1000)
+    branches = {
+        "pmtID": ak.Array(random.integers(0, 17_000, shape).tolist()),
+        "npe": ak.Array(np.ones(shape).tolist()),
+        "hittime": ak.Array(random.uniform(0, 1000, shape).tolist()),
+    }
+    with uproot.recreate(tmp_path / "dark.root") as file:
+        file["data"] = branches
+    inputs = [juno / "hits.root", tmp_path / "dark.root"]
+    predict_files(juno / "model", inputs, tmp_path / "out.parquet")
+    assert pd.read_parquet(tmp_path / "out.parquet").in_domain.tolist() == [True] * 30 + [False] * 4

@@ -1,12 +1,10 @@
-import subprocess
 from itertools import product
 
 import numpy as np
-import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 import xgboost
+from other_runtimes import cpp_loop, run_cpp, run_onnx
 
 from junoopt import InputError, load_model
 from junoopt.data.dataset import Sample
@@ -30,37 +28,6 @@ OPERATIONS = [*ON_FLOATS, *ON_STORED_VALUES]
 NOT_IN_ONNX = {"asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh"}
 AWKWARD_VALUES = [np.nan, 0, 1, -1, 0.5, -2.5, 3, 8, 1000, 2.0**60]
 ODD_NAME = 'x"); system("*/ ??/ \\\n{{ µ }}'
-
-
-def run_onnx(path, table):
-    onnx.checker.check_model(path, full_check=True)
-    session = onnxruntime.InferenceSession(path)
-    feed = {each.name: table[each.name].to_numpy(float) for each in session.get_inputs()}
-    return np.squeeze(np.column_stack(session.run(None, feed)))
-
-
-def run_cpp(folder, headers, body):
-    includes = "".join(f'#include "{name}"\n' for name in headers)
-    show = 'void show(double value) { std::printf("%.17g\\n", value); }'
-    show += "template <class Array> void show(Array all) { for (double each : all) show(each); }"
-    (folder / "main.cpp").write_text(f"{includes}#include <cstdio>\n{show}\nint main() {{{body}}}")
-    flags = ["-std=c++11", "-Wall", "-Wextra", "-pedantic", "-Werror"]
-    subprocess.run(["g++", *flags, "main.cpp", "-o", "main"], cwd=folder, check=True)
-    return np.array(subprocess.check_output([folder / "main"]).split(), float)
-
-
-def cpp_value(cell):
-    if isinstance(cell, np.ndarray):
-        return f"std::vector<double>{{{', '.join(map(cpp_value, cell))}}}"
-    return f'"{cell}"' if isinstance(cell, str) else "NAN" if np.isnan(cell) else repr(float(cell))
-
-
-def cpp_loop(name, table):
-    rows = ",".join("{" + ",".join(map(cpp_value, row)) + "}" for row in table.to_numpy(object))
-    return (
-        f"{{using namespace junoopt_{name}; const Value rows[][column_count] = {{{rows}}};"
-        "for (const auto& row : rows) show(predict(row));}"
-    )
 
 
 @pytest.fixture(scope="module")

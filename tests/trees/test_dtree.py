@@ -7,9 +7,9 @@ from junoopt.data.dataset import Sample
 from junoopt.errors import InputError
 from junoopt.export.dtree import read_dtree, write_dtree
 from junoopt.learners.fitting import Job
+from junoopt.learners.kinds.xgboost import XGBoost
 from junoopt.learners.learning import fit
 from junoopt.runtime.predictor import Predictor
-from junoopt.spec import XGBoostSettings
 
 TOY = {
     "variables.txt": "depth\ndoca\n",
@@ -169,7 +169,7 @@ def test_models_that_the_format_cannot_hold_are_refused_whole(tmp_path):
     hashed = Sample({"#x": plain.inputs["x0"]}, plain.target, plain.weight)
     job = Job("classification", list(plain.inputs), plain, plain)
     for sample, model, cause in [
-        (plain, fit(XGBoostSettings(n_estimators=2), job), "only models of `kind: tree`"),
+        (plain, fit(XGBoost(n_estimators=2), job), "only models of `kind: tree`"),
         (chain, fitted(chain, min_events=1), "max_depth: 62"),
         (wide, fitted(wide, min_events=1, max_depth=30), "top_features: 100"),
         (hashed, fitted(hashed), "starts with #"),
