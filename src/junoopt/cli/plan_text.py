@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from junoopt.cli.terminal import write
+from junoopt.cli.terminal import print_table, write
+from junoopt.cli.trial_text import print_matches
 from junoopt.search.greedy import REFITS
 
 
@@ -19,7 +20,28 @@ def print_plan(plan: dict[str, Any]) -> None:
     write(f"{plan['study']}: ready; {plan['task']}, by validation {plan['objective']}")
     write(f"  trials:   {trials} ({plan['method']}{conditions})")
     write(f"  events:   {'; '.join(events)}")
+    for what, count in plan["counts"].items():
+        write(f"    {what}: {count:,}")
     write(f"  features: {_either(plan['features'])}")
+    print_matches(plan["matched"], indent="    ")
+    if any(sample["kept"] is not None for sample in plan["samples"]):
+        _print_samples(plan["samples"])
+    for note in plan["notes"]:
+        write(f"Note: {note}")
+
+
+def _print_samples(samples: list[dict[str, Any]]) -> None:
+    forms = {"read": ",", "cut": ",", "kept": ",", "weight": ",.6g", "effective": ",.0f"}
+    rows = [
+        [
+            *(sample["name"], sample["class_name"] or ""),
+            *("" if sample[key] is None else format(sample[key], to) for key, to in forms.items()),
+        ]
+        for sample in samples
+    ]
+    write()
+    header = ["sample", "class", "read", "cut", "kept", "summed weight", "effective events"]
+    print_table(header, rows, text_columns=2)
 
 
 def _either(counts: list[int]) -> str:

@@ -2,14 +2,13 @@
 
 import hashlib
 import inspect
-import io
 import pickle
 import site
 import sys
 import sysconfig
 import uuid
 from contextlib import suppress
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
@@ -21,19 +20,31 @@ def function_digest(function: Any) -> str:
     Pickling only serves to walk through the objects; nothing is kept. What cannot be walked
     through, such as an open file, counts as changed every time.
     """
-    stream = io.BytesIO()
+    return _walk(function)[0]
+
+
+def user_code_digest(entry: Any) -> str | None:
+    """None for what is all junoopt's or an installed package's."""
+    digest, has_user_code = _walk(entry)
+    return digest if has_user_code else None
+
+
+def _walk(item: Any) -> tuple[str, bool]:
+    digest = hashlib.blake2b(digest_size=16)
+    describer = _Describer(SimpleNamespace(write=digest.update))
     try:
-        _Describer(stream).dump(function)
+        describer.dump(item)
     except Exception:  # an object's own way of being pickled may raise anything
-        return uuid.uuid4().hex
-    return hashlib.blake2b(stream.getbuffer(), digest_size=16).hexdigest()
+        return uuid.uuid4().hex, describer.has_met_user_code
+    return digest.hexdigest(), describer.has_met_user_code
 
 
 class _Describer(pickle.Pickler):
     """Pickle knows a function or class by its name alone. This spells out the user's own."""
 
-    def __init__(self, stream: io.BytesIO) -> None:
-        super().__init__(stream, protocol=5)
+    def __init__(self, stream: Any) -> None:
+        super().__init__(stream, protocol=4)
+        self.has_met_user_code = False
         self._described: set[int] = set()
 
     def persistent_id(self, item: Any) -> Any:
@@ -52,6 +63,7 @@ class _Describer(pickle.Pickler):
         if id(item) in self._described or not _is_users(sys.modules.get(item.__module__)):
             return item.__module__, item.__qualname__, _cells(item, self._described)
         self._described.add(id(item))
+        self.has_met_user_code = True
         if isinstance(item, type):
             return item.__bases__, _members(item)
         attributes = (item.__defaults__, item.__kwdefaults__, vars(item))

@@ -12,7 +12,7 @@ from optuna.trial import TrialState
 
 from junoopt.records import MetricFacts, TrialRecord
 from junoopt.search.base import Proposal, Searcher
-from junoopt.search.objective import objective_facts
+from junoopt.search.objective import facts_of
 from junoopt.search.quiet import quietly
 from junoopt.search.space import Space, as_text
 from junoopt.spec.plan import Plan, label
@@ -40,7 +40,7 @@ class SampledSearch(Searcher):
     """A trial's key is its place in the search, and with the seed fixes its draw."""
 
     def __init__(self, plan: Plan, earlier: list[TrialRecord]) -> None:
-        self._plan, self._objective = plan, objective_facts(plan.study)
+        self._plan, self._objective = plan, facts_of(plan.study.metric)
         self._is_random = plan.search.method == "random"
         self.learns_from_results = not self._is_random
         self._space = Space(dict(plan.dimensions))

@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from junoopt.errors import InputError, without_password
-from junoopt.spec.data import HitData, SimulationData, TableData
+from junoopt.spec.attachments import NO_ATTACHMENTS, Attachments
+from junoopt.spec.data import choice_paths, data_keys
 from junoopt.spec.search import MAX_TRIALS, Range
 from junoopt.spec.settings import Settings, resolve, with_values
 from junoopt.spec.study import Study
 
 MAX_TABLES = 1000
-DATA_CHOICES = ("data.window_ns", "data.train_events", "data.feature_set")
-"""The keys of `data` that leave the validation events and their target alone."""
 _NEVER_VARIED = ("name", "task", "objective", "search", "start_from")
 
 
@@ -32,8 +31,14 @@ class Condition:
 
 
 class Plan:
-    def __init__(self, given: Settings, file: Path, own: Settings | None = None) -> None:
-        self.file = file
+    def __init__(
+        self,
+        given: Settings,
+        file: Path,
+        attachments: Attachments = NO_ATTACHMENTS,
+        own: Settings | None = None,
+    ) -> None:
+        self.file, self.attachments = file, attachments
         self.own = given if own is None else own
         """`given` without what `start_from` brought."""
         self.given = {"name": file.stem} | given
@@ -45,9 +50,11 @@ class Plan:
             path: dimension.low if isinstance(dimension, Range) else dimension[0]
             for path, dimension in self.search.space.items()
         }
-        self.study = resolve(with_values(self.given, self.first_values), file)
+        self._varied: dict[str, list[Any]] = {}  # filled in place, so that `study` has it too
+        self.study = self._resolve(with_values(self.given, self.first_values))
         """The first trial, which stands for all in what is not varied."""
         self.dimensions = {path: self._dimension(path) for path in self.search.space}
+        self._varied |= self.search.compare | self._lists()
         self._check_sizes()
         self._check_values()
         self._refuse_rivals_on_other_events()
@@ -59,7 +66,7 @@ class Plan:
         return with_values(fixed, self.first_values | values)
 
     def trial(self, values: Settings, origin: str = "") -> Study:
-        return resolve(self.settings(values), self.file, origin)
+        return self._resolve(self.settings(values), origin)
 
     def grid(self) -> Iterator[Settings]:
         """Every point, with the data keys varying slowest so that trials share their table."""
@@ -105,6 +112,9 @@ class Plan:
             for pairs in _combinations(paths)
         ]
 
+    def _resolve(self, settings: Settings, origin: str = "") -> Study:
+        return resolve(settings, self.file, origin, self.attachments, self._varied)
+
     def _lists(self) -> dict[str, list[Any]]:
         return {path: item for path, item in self.dimensions.items() if isinstance(item, list)}
 
@@ -123,7 +133,7 @@ class Plan:
                 raise self._error(f"search.compare: {path}", cause)
         for path in self.search.space:
             section, _, key = path.partition(".")
-            is_data_key = section == "data" and path not in DATA_CHOICES and _is_data_key(key)
+            is_data_key = section == "data" and path not in choice_paths() and _is_data_key(key)
             if is_data_key or section in ("seed", "yields", "baseline"):
                 raise self._error(
                     f"search.space: {path}",
@@ -196,8 +206,8 @@ class Plan:
             own[path] = values[-1]
             others = {key: value for key, value in self.first_values.items() if key != path}
             with suppress(InputError):
-                as_written = resolve(with_values(self.given | {"search": {}}, others), self.file)
-                same = [value for value in values if self.trial({path: value}) == as_written]
+                written = _by_path(self._resolve(with_values(self.given | {"search": {}}, others)))
+                same = [value for value in values if _by_path(self.trial({path: value})) == written]
                 own[path] = same[0] if same else own[path]
         return next(condition for condition in self.conditions if condition.values == own)
 
@@ -258,13 +268,15 @@ def _combinations(lists: dict[str, Any]) -> Iterator[tuple[tuple[str, Any], ...]
 
 
 def _is_data_key(key: str) -> bool:
-    known = [name for kind in (SimulationData, HitData, TableData) for name in kind.model_fields]
-    return key.split(".")[0] in ("", *known)
+    return key.split(".")[0] in ("", *data_keys())
 
 
 def _shapes_table(path: str) -> bool:
-    return path.startswith(("data.", "features", "model.ranges", "model.relative_to")) or (
-        path == "model"
+    inputs = ("model.ranges", "model.relative_to", "model.cross_apply", "model.flat_in")
+    return path.startswith(("data.", "features", *inputs)) or path in (
+        "data",
+        "model",
+        "model.kind",
     )
 
 

@@ -1,5 +1,6 @@
 """Looking at a plan's data before any work starts."""
 
+from dataclasses import asdict
 from typing import Any
 
 from junoopt.data import sources
@@ -13,22 +14,22 @@ class Inspector:
     def __init__(self) -> None:
         self._seen: dict[str, sources.Overview] = {}
 
-    def overview(self, study: Study) -> "sources.Overview":
+    def overview(self, study: Study, whole: bool = False) -> "sources.Overview":
         key = sources.dataset_key(study)
         if key not in self._seen:
-            self._seen[key] = sources.inspect(study)
+            self._seen[key] = sources.inspect(study, whole)
         return self._seen[key]
 
-    def check(self, plan: Plan) -> list[list[str]]:
-        """Raise InputError for bad data; else return the features of each condition."""
+    def check(self, plan: Plan) -> list["sources.Overview"]:
+        """Raise InputError for bad data; else return what each condition has."""
         for study in plan.table_variants():
             self.overview(study)
-        return [self.overview(plan.trial(item.values)).features for item in plan.conditions]
+        return [self.overview(plan.trial(item.values)) for item in plan.conditions]
 
     def describe(self, plan: Plan) -> dict[str, Any]:
         """What would run. `trials` is None where only running tells."""
-        self.check(plan)
-        overviews = [self.overview(study) for study in plan.table_variants()]
+        overviews = [self.overview(study, whole=True) for study in plan.table_variants()]
+        champion = self.overview(plan.trial(plan.champion.values))
         each = plan.trials_for_each_condition
         roles = dict.fromkeys(role for overview in overviews for role in overview.events)
         return {
@@ -45,4 +46,8 @@ class Inspector:
                 role: sorted({item.events[role] for item in overviews if role in item.events})
                 for role in roles
             },
+            "matched": champion.matched,
+            "samples": [asdict(sample) | {"cut": sample.cut} for sample in champion.samples],
+            "counts": champion.counts,
+            "notes": list(dict.fromkeys(note for item in overviews for note in item.notes)),
         }

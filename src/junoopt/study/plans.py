@@ -1,20 +1,19 @@
 """From study files to plans: `--set` applied, `start_from` followed, the name checked."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from junoopt.errors import InputError
+from junoopt.spec.attachments import NO_ATTACHMENTS, Attachments
 from junoopt.spec.plan import Plan, without_paths, without_secrets
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import (
-    PATH_KEYS,
     Settings,
     rebase,
     with_defaults,
     with_overrides,
-    with_values,
 )
 from junoopt.study.stored import Stored
 
@@ -38,6 +37,8 @@ class StudyInput:
     file: Path
     given: Settings | None = None
     """In place of the file's content. Its paths still follow `file.parent`."""
+    attachments: Attachments = NO_ATTACHMENTS
+    """Its objective may still be a plain function."""
 
 
 def load_plan(
@@ -46,12 +47,23 @@ def load_plan(
     study = study if isinstance(study, StudyInput) else StudyInput(study)
     file = study.file
     written = read_mapping(file) if study.given is None else study.given
-    return _with_start(with_overrides(written, overrides, file), file, defaults_of)
+    own, attachments = with_overrides(written, overrides, file), study.attachments
+    given = _with_start(own, file, defaults_of)
+    if attachments.objective is not None:
+        from junoopt.metrics.custom import as_metric
+
+        plain = Plan(given, file, replace(attachments, objective=None)).study
+        metric = as_metric(attachments.objective, plain.task_name, len(plain.classes))
+        attachments = replace(attachments, objective=metric)
+    return Plan(given, file, attachments, own)
 
 
 def reload_plan(plan: Plan, stored: Stored) -> Plan:
     """Just before it runs, since the study that it starts from may have only now found its best."""
-    return _with_start(plan.own, plan.file, stored.best_settings) if plan.study.start_from else plan
+    if not plan.study.start_from:
+        return plan
+    given = _with_start(plan.own, plan.file, stored.best_settings)
+    return Plan(given, plan.file, plan.attachments, plan.own)
 
 
 def load_plans(
@@ -102,9 +114,9 @@ def _name_in(file: Path) -> str | None:
         return None
 
 
-def _with_start(own: Settings, file: Path, defaults_of: Defaults) -> Plan:
+def _with_start(own: Settings, file: Path, defaults_of: Defaults) -> Settings:
     if (other := own.get("start_from")) is None:
-        return Plan(own, file)
+        return own
     if str(other) == str(own.get("name", file.stem)):
         raise InputError(f"{file}: start_from: a study cannot start from itself.")
     found = defaults_of(str(other))
@@ -115,12 +127,8 @@ def _with_start(own: Settings, file: Path, defaults_of: Defaults) -> Plan:
         )
     settings, their_file = found
     defaults = without_paths(settings, _not_inherited(own, settings))
-    paths = {
-        f"data.{key}": rebase(value, their_file.parent, file.parent)
-        for key, value in (defaults.get("data") or {}).items()
-        if key in PATH_KEYS
-    }
-    return Plan(with_defaults(own, with_values(defaults, paths)), file, own=own)
+    data = rebase(defaults.get("data") or {}, their_file.parent, file.parent)
+    return with_defaults(own, defaults | {"data": data})
 
 
 def _not_inherited(own: Settings, theirs: Settings) -> list[str]:

@@ -11,9 +11,12 @@ from typing import Any
 import junoopt
 from junoopt.data import sources
 from junoopt.data.cache import Cache
+from junoopt.data.source import name_in_study
 from junoopt.errors import InputError
+from junoopt.io.function_digest import function_digest, user_code_digest
+from junoopt.plugins import SOURCES
 from junoopt.records import ConditionRecord, Round
-from junoopt.search.objective import headline_facts, objective_facts
+from junoopt.search.objective import facts_of
 from junoopt.spec import Range
 from junoopt.spec.plan import Plan, without_secrets
 from junoopt.workspace import Workspace
@@ -23,8 +26,10 @@ _BUDGET = ("trials", "minutes")
 
 def input_digests(plan: Plan, cache: Cache) -> dict[str, str]:
     """By the name that the study file gives, so that both can move."""
-    files = {path for study in plan.table_variants() for path in sources.input_files(study)}
-    return {_as_named(plan, path): cache.digest(path) for path in sorted(files)}
+    digests: dict[str, str] = {}
+    for study in plan.table_variants():
+        digests |= sources.input_digests(study, cache)
+    return dict(sorted(digests.items()))
 
 
 def is_unchanged(round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
@@ -50,16 +55,18 @@ def can_go_on(round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
 
 
 def describe(
-    plan: Plan, inputs: dict[str, str], features: list[list[str]], workspace: Workspace
+    plan: Plan, inputs: dict[str, str], overviews: list["sources.Overview"], workspace: Workspace
 ) -> dict[str, Any]:
-    """The fields of a round that follow the plan. `features` has a list for each condition."""
-    objective, headline = objective_facts(plan.study), headline_facts(plan.study)
+    """The fields of a round that follow the plan. There is an overview for each condition."""
+    objective = facts_of(plan.study.metric)
+    headline = [facts_of(metric) for metric in plan.study.metrics if metric.in_tables]
     return {
         "study": plan.study.name,
         "objective": objective.name,
         "metrics": {facts.name: facts for facts in (*headline, objective)},
         "headline": [facts.name for facts in headline],
         "varied": plan.varied_paths(),
+        "matched": overviews[plan.conditions.index(plan.champion)].matched,
         "absolute_file": str(plan.file.resolve()),
         "file": os.path.relpath(plan.file.absolute(), workspace.folder),
         "given": without_secrets(plan.given),
@@ -68,18 +75,37 @@ def describe(
             "settings": _settings(plan, plan.first_values),
             "search": _search(plan),
             "code": _code(plan),
+            "data_version": sources.data_version(plan.study),
+            "functions": function_digests(plan),
         },
         "conditions": [
             ConditionRecord(
                 condition.values,
                 condition.alias,
                 condition is plan.champion,
-                names,
+                overview.features,
                 plan.trial(condition.values).relative_to,
             )
-            for condition, names in zip(plan.conditions, features, strict=True)
+            for condition, overview in zip(plan.conditions, overviews, strict=True)
         ],
     }
+
+
+def function_digests(plan: Plan) -> dict[str, str]:
+    """Of the user's own code that the study runs, whether given or registered."""
+    attached, study = plan.attachments, plan.study
+    given = {"objective": attached.objective, "loss": attached.loss}
+    given |= {f"features.{name}": function for name, function in attached.features.items()}
+    registered = {
+        "objective": study.metric,
+        "model.kind": type(study.model),
+        "data.source": SOURCES[study.data.source],
+    }
+    digests = {
+        key: user_code_digest(item) for key, item in registered.items() if not given.get(key)
+    }
+    digests |= {key: function_digest(item) for key, item in given.items() if item is not None}
+    return {key: digest for key, digest in digests.items() if digest}
 
 
 def new_round(previous: Round | None, fields: dict[str, Any]) -> Round:
@@ -102,12 +128,14 @@ def _plan_of(round_: Round, plan: Plan) -> Plan | None:
     if round_.given == without_secrets(plan.given):
         return plan
     try:
-        return Plan(round_.given, plan.file)
+        return Plan(round_.given, plan.file, plan.attachments)
     except InputError:
         return None
 
 
 def _has_grown_at_most(before: Plan, round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
+    if round_.identity.get("functions", {}) != function_digests(plan):
+        return False
     old, new = _search(before), _search(plan)
     may_grow = ("compare", "space") if plan.search.method == "grid" else ("compare",)
     for key in old.keys() - {*_BUDGET, *may_grow}:
@@ -121,9 +149,12 @@ def _has_grown_at_most(before: Plan, round_: Round, plan: Plan, inputs: dict[str
     if _settings(before, before.first_values) != _settings(plan, before.first_values):
         return False
     # New conditions may bring new files; a glob of an old one that matches more is a change.
-    old_values = [condition.values for condition in round_.conditions]
-    files = {path for values in old_values for path in sources.input_files(plan.trial(values))}
-    names = {_as_named(plan, path) for path in files}
+    studies = [plan.trial(condition.values) for condition in round_.conditions]
+    names = {
+        name_in_study(study, file)
+        for study in studies
+        for file in sources.open_source(study).input_files()
+    }
     digests = {name: inputs[name] for name in names}
     # The names are in the settings already, and an absolute one looks different after a move.
     return _by_base_name(digests) == _by_base_name(round_.inputs)
@@ -135,10 +166,6 @@ def _by_base_name(digests: dict[str, str]) -> list[tuple[str, str]]:
 
 def _texts(values: list[Any]) -> set[str]:
     return {json.dumps(value, sort_keys=True) for value in values}
-
-
-def _as_named(plan: Plan, path: Path) -> str:
-    return os.path.relpath(path, plan.file.parent)
 
 
 def _settings(plan: Plan, values: dict[str, Any]) -> dict[str, Any]:
@@ -156,4 +183,4 @@ def _search(plan: Plan) -> dict[str, Any]:
 
 def _code(plan: Plan) -> list[str]:
     learners = [found for name, found in versions().items() if name.startswith(("juno", "xgb"))]
-    return [*learners, sources.code_version(plan.study)]
+    return [*learners, sources.data_version(plan.study)]
