@@ -7,21 +7,60 @@ from typing import TYPE_CHECKING, Any
 from junoopt.errors import InputError, StudyError
 
 if TYPE_CHECKING:
+    from junoopt import plot
+    from junoopt.api import load_study, register, run
+    from junoopt.data.source import Source
+    from junoopt.juno.features.base import FeatureSet
+    from junoopt.learners.base import Learner
+    from junoopt.metrics.metric import Metric
     from junoopt.serving import load_model
-    from junoopt.study import run
+    from junoopt.study.result import StudyResult
+    from junoopt.tasks.task import Task
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "StudyError", "__version__", "load_model", "run"]
+__all__ = [
+    "FeatureSet",
+    "InputError",
+    "Learner",
+    "Metric",
+    "Source",
+    "StudyError",
+    "StudyResult",
+    "Task",
+    "__version__",
+    "load_model",
+    "load_study",
+    "plot",
+    "register",
+    "run",
+]
 
 # MLflow reads these on import, and every process of ours imports this module first.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["DO_NOT_TRACK"] = "true"
 
-_HOMES = {"run": "junoopt.study", "load_model": "junoopt.serving"}
+_HOMES = {
+    "run": "api",
+    "load_study": "api",
+    "register": "api",
+    "load_model": "serving",
+    "StudyResult": "study.result",
+    "Source": "data.source",
+    "FeatureSet": "juno.features.base",
+    "Task": "tasks.task",
+    "Learner": "learners.base",
+    "Metric": "metrics.metric",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import the heavy parts on first use, so that `junoopt --help` stays quick."""
+    if name == "plot":
+        return import_module("junoopt.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'junoopt' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"junoopt.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

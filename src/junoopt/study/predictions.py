@@ -1,0 +1,109 @@
+"""The champion's predictions for the events that its study split, with their identity.
+
+They are worked out on request, from inputs that must be unchanged. What a later process could not
+work out, since it lacks the caller's table or functions, is kept in the workspace at once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from junoopt.data import sources
+from junoopt.data.cache import Cache
+from junoopt.data.dataset import ROLES, Dataset
+from junoopt.errors import InputError, StudyError
+from junoopt.io.atomic import atomic_write
+from junoopt.io.parallel import in_threads
+from junoopt.machine import usable_cores
+from junoopt.progress import progress_bar
+from junoopt.results import RoundResult, TrialResult
+from junoopt.spec import Attachments, Study
+from junoopt.spec.plan import Plan
+from junoopt.study.rounds import by_base_name
+from junoopt.tracking.fetching import fetch_run_model
+from junoopt.workspace import Workspace
+
+
+def read_predictions(result: RoundResult, role: str, attachments: Attachments) -> pd.DataFrame:
+    if role not in ROLES:
+        raise InputError(f"predictions: the role should be {', '.join(ROLES)}; not {role!r}.")
+    if (best := result.best) is None:
+        raise StudyError(f"{result.study}: no trial has given a model.")
+    if (kept := _kept_file(result, best, role)).is_file():
+        return pd.read_parquet(kept)
+    if _needs_python(result):
+        raise StudyError(
+            f"{result.study}: its table or functions came from Python, and {result.workspace} does "
+            "not hold its predictions. Call junoopt.run with them again."
+        )
+    return _work_out(result, best, [role], attachments)[role]
+
+
+def keep_predictions(result: RoundResult, attachments: Attachments) -> None:
+    if (best := result.best) is None or not _needs_python(result):
+        return
+    missing = [role for role in ROLES if not _kept_file(result, best, role).is_file()]
+    for role, table in _work_out(result, best, missing, attachments).items() if missing else ():
+        file = _kept_file(result, best, role)
+        file.parent.mkdir(exist_ok=True)
+        with atomic_write(file) as draft:
+            table.to_parquet(draft, index=False)
+
+
+def _needs_python(result: RoundResult) -> bool:
+    identity = result.round.identity
+    return identity["settings"]["data"]["source"] == "frame" or bool(identity.get("functions"))
+
+
+def _kept_file(result: RoundResult, trial: TrialResult, role: str) -> Path:
+    return Workspace(result.workspace).state / "predictions" / f"{trial.run_id}-{role}.parquet"
+
+
+def _work_out(
+    result: RoundResult, trial: TrialResult, roles: Sequence[str], attachments: Attachments
+) -> dict[str, pd.DataFrame]:
+    from junoopt.runtime.predictor import Predictor
+    from junoopt.trial.predictions import prediction_columns
+
+    workspace = Workspace(result.workspace)
+    cache = Cache(workspace.cache)
+    study = _unchanged_study(result, trial, replace(attachments, objective=None), cache)
+    dataset = _dataset(study, cache)
+    if any(len(getattr(dataset, role)) != trial.events[role] for role in ROLES[1:]):
+        raise _changed(result, "its inputs no longer give the same events")
+    predictor = Predictor.load(fetch_run_model(workspace, trial.run_id))
+    tables = prediction_columns(dataset, study, predictor, trial.features, roles, usable_cores())
+    return {role: pd.DataFrame(columns) for role, columns in tables.items()}
+
+
+def _unchanged_study(
+    result: RoundResult, trial: TrialResult, attachments: Attachments, cache: Cache
+) -> Study:
+    round_ = result.round
+    file = result.workspace / round_.file
+    if round_.absolute_file and not file.exists() and Path(round_.absolute_file).exists():
+        file = Path(round_.absolute_file)  # the workspace has moved without it
+    study = Plan(round_.given, file, attachments).trial(trial.params)
+    if round_.identity.get("data_version") != sources.data_version(study):
+        raise _changed(result, "it was run by a junoopt that read or split events otherwise")
+    then = by_base_name(round_.inputs)
+    for name, digest in by_base_name(sources.input_digests(study, cache)):
+        if (name, digest) not in then:
+            raise _changed(result, f"{name} has changed since it ran")
+    return study
+
+
+def _dataset(study: Study, cache: Cache) -> Dataset:
+    threads = in_threads(usable_cores())
+    with progress_bar(f"{study.name}: events") as update:
+        sources.prepare([study], cache, threads, update)
+    return sources.load_dataset(study, cache, threads)
+
+
+def _changed(result: RoundResult, cause: str) -> InputError:
+    return InputError(
+        f"{result.study}: {cause}, so its training and test events cannot be told apart any more. "
+        "Run it again, with fresh=True."
+    )
