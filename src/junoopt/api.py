@@ -63,7 +63,9 @@ def run(
     values = _as_settings("set", set or {})
     if isinstance(objective, str):
         values, objective = values | {"objective": objective}, None
-    source = StudyInput(FROM_PYTHON, attachments=Attachments(data, _functions(features), objective, loss))
+    source = StudyInput(
+        FROM_PYTHON, attachments=Attachments(data, _functions(features), objective, loss)
+    )
     if isinstance(study, Mapping):
         source = replace(source, given={"name": "study"} | _as_settings("study", study))
     else:

@@ -4,14 +4,6 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self, TypedDict, TypeVar, cast
 
 from junoopt.spec.plan import without_paths
-from junoopt.spec.study import MINIMISED_OBJECTIVES
-
-HEADLINE_SCORES = {
-    "regression": ("rmse", "mae", "mape", "a_tilde"),
-    "classification": ("auc", "logloss", "efficiency_0.1", "significance"),
-}
-"""The test scores that tables of trials show."""
-
 
 T = TypeVar("T")
 ALL_FEATURES = "all"
@@ -145,11 +137,6 @@ class TrialRecord:
     def cost(self, objective: MetricFacts) -> tuple[int, float]:
         """Lower is better. Leaving hard events without a prediction must not win a search."""
         return self.unscored, objective.sign * cast(float, self.validation[objective.name])
-
-
-def sign(objective: str) -> int:
-    """What turns this objective into one to minimise."""
-    return 1 if objective in MINIMISED_OBJECTIVES else -1
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,6 @@ FEWEST_TRIALS = 12
 
 def setting_importance(result: "RoundResult") -> dict[str, float]:
     """Shares for the champion's condition, largest first; none if the search is too small."""
-    if isinstance(result, dict):
-        return {}
     dimensions = result.round.search["space"]
     # A pruned trial is known not to be among the best, and leaving it out would hide that.
     trials = [trial for trial in result.champion.trials if trial.state in ("complete", "pruned")]

@@ -50,11 +50,12 @@ class Plan:
             path: dimension.low if isinstance(dimension, Range) else dimension[0]
             for path, dimension in self.search.space.items()
         }
-        self._varied: dict[str, list[Any]] = {}  # filled in place, so that `study` has it too
+        self._varied: dict[str, list[Any]] = {}
+        self._resolve(with_values(self.given, self.first_values))  # before a range is blamed
+        self.dimensions = {path: self._dimension(path) for path in self.search.space}
+        self._varied = self.search.compare | self._lists()
         self.study = self._resolve(with_values(self.given, self.first_values))
         """The first trial, which stands for all in what is not varied."""
-        self.dimensions = {path: self._dimension(path) for path in self.search.space}
-        self._varied |= self.search.compare | self._lists()
         self._check_sizes()
         self._check_values()
         self._refuse_rivals_on_other_events()

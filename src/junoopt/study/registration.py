@@ -51,8 +51,7 @@ def _start_drawing(
     tracker: Tracker, executor: Executor, result: RoundResult
 ) -> list[tuple[str, Submission]]:
     """The workers are idle by now, so they draw while the driver registers."""
-    summary = result.summary()
-    jobs = figure_jobs(summary, tracker.details(summary["best"]["run_id"]), tracker.details)
+    jobs = figure_jobs(result)
     return [(run_id, executor.submit(draw, *arguments)) for run_id, draw, arguments in jobs]
 
 

@@ -157,10 +157,10 @@ def _has_grown_at_most(before: Plan, round_: Round, plan: Plan, inputs: dict[str
     }
     digests = {name: inputs[name] for name in names}
     # The names are in the settings already, and an absolute one looks different after a move.
-    return _by_base_name(digests) == _by_base_name(round_.inputs)
+    return by_base_name(digests) == by_base_name(round_.inputs)
 
 
-def _by_base_name(digests: dict[str, str]) -> list[tuple[str, str]]:
+def by_base_name(digests: dict[str, str]) -> list[tuple[str, str]]:
     return sorted((Path(name).name, digest) for name, digest in digests.items())
 
 

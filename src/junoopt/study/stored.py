@@ -2,7 +2,6 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from junoopt.errors import InputError, did_you_mean, without_password
 from junoopt.records import Round, TrialRecord
@@ -45,9 +44,6 @@ class Stored:
             self.workspace.folder,
             details_reader(self.workspace),
         )
-
-    def summary(self, round_: Round, trials: list[TrialRecord] | None = None) -> dict[str, Any]:
-        return self.result(round_, trials).summary()
 
     def state(self, round_: Round) -> str:
         if round_.state != "unfinished":
