@@ -1,4 +1,4 @@
-"""From Python: dicts, tables in memory, the user's functions, and predictions with their identity."""
+"""From Python: dicts, tables in memory, own functions, and predictions with their identity."""
 
 import subprocess
 import sys
