@@ -68,9 +68,9 @@ def read_features(file: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def peer(folder: Path) -> None:
-    from junoopt.data.dataset import Sample
-    from junoopt.metrics import regression
-    from junoopt.spec import Study
+    from junoopt.data.dataset import Dataset, Sample
+    from junoopt.spec.settings import resolve
+    from junoopt.trial.scoring import assess
 
     with ProcessPoolExecutor(usable_cores()) as pool:
         read = {
@@ -101,7 +101,9 @@ def peer(folder: Path) -> None:
         booster, _ = tune_peer.search(samples, RECIPE, 30, scratch)
     scored = {role: Sample({}, y, np.ones(len(y))) for role, (_, y) in samples.items()}
     predicted = {role: booster.inplace_predict(x).astype(float) for role, (x, _) in samples.items()}
-    a_tilde = regression.assess(Study(), scored, predicted).test["a_tilde"]
+    dataset = Dataset([], {}, {}, **scored, target=["column", "true_energy"])
+    study = resolve({}, folder / "study.yaml")
+    a_tilde = assess(study, dataset, scored, predicted)[1].test["a_tilde"]
     print(json.dumps({"a_tilde": a_tilde, "features": len(columns)}))
 
 

@@ -31,7 +31,7 @@ def quick_commands(folder: Path) -> None:
 
 
 def scaling(work: str, folder: Path, tiny: dict, large: dict) -> None:
-    """Start-up, which a tiny study measures, is taken off."""
+    """A tiny study's time is taken off. It never waits for Ray, whose start so stays in."""
     times: dict[int, list[float]] = {1: [], 2: []}
     for workers in (1, 2) * 3:
         run = partial(run_from_nothing, folder, options=("--workers", workers))

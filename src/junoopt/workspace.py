@@ -63,7 +63,7 @@ class Workspace:
     def is_writable(self) -> bool:
         return all(os.access(folder, os.W_OK) for folder in (self.folder, self.state))
 
-    def upgrade(self, migrate_trial_storage: Callable[[], None]) -> None:
+    def upgrade(self, migrate: Callable[[], None]) -> None:
         """The migration must be safe to repeat, since the format is raised only after it."""
         if self._format == str(FORMAT):
             return
@@ -73,7 +73,7 @@ class Workspace:
             self.refuse_while_running("The workspace must be upgraded")
             if self.search_database.exists():
                 self.back_up(self.search_database, f"format-{self._format}")
-            migrate_trial_storage()
+            migrate()
             self._write_format()
 
     def back_up(self, database: Path, label: str) -> Path:

@@ -140,15 +140,16 @@ def test_a_worker_with_another_version_is_refused(tmp_path):
 
 
 LOCAL_AND_THEN_CLUSTER = """
-import os, junoopt
+import os, pytest, junoopt
 from junoopt.execution.executors import Executors
 
 with Executors(None, 2, []) as executors:
     executors.start_ray()
     private = executors.current()
     private.result(private.submit(os.getpid))
-cuda = {"model.device": "cuda"}
-assert junoopt.run("study.yaml", set=cuda, ray_address="127.0.0.1:6379").best["state"] == "complete"
+# The GPU is only a word to Ray, so the trial that reaches it fails there.
+with pytest.raises(junoopt.StudyError, match="no trial gave a model.*XGBoost.*GPU"):
+    junoopt.run("study.yaml", set={"model.device": "cuda"}, ray_address="127.0.0.1:6379")
 
 import ray
 ray.init("127.0.0.1:6379")
@@ -171,7 +172,6 @@ def test_one_process_uses_a_private_ray_a_cluster_with_a_small_gpu_node_and_its_
     write_study(tmp_path, "study")
     with Team() as team:
         team.start("ray-head", *SMALL_NODE, "--num-cpus", "2")
-        # Ray takes our word for the GPU, and XGBoost falls back on the CPU.
         team.start("ray-worker", *SMALL_NODE, "--num-cpus", "1", "--num-gpus", "1")
         env = os.environ | {
             "RAY_AUTH_TOKEN": team.secrets["RAY_AUTH_TOKEN"],

@@ -149,12 +149,12 @@ def trial_resources(study: Study, dataset: SharedDataset, side_by_side: int) -> 
     return Resources(
         min(threads, node.cores),
         min(memory, node.memory),
-        int(getattr(study.model, "needs_gpu", False)),
+        int(study.model.needs_gpu),
     )
 
 
 def suitable_nodes(study: Study, executor: Executor) -> list[Resources]:
-    if not (nodes := executor.nodes(with_gpu=getattr(study.model, "needs_gpu", False))):
+    if not (nodes := executor.nodes(with_gpu=study.model.needs_gpu)):
         raise InputError(f"{study.file}: model.device: cuda needs a GPU, and there is none.")
     return nodes
 

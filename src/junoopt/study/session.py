@@ -14,7 +14,6 @@ from junoopt.execution.signals import Interrupts
 from junoopt.progress import progress_bar, say
 from junoopt.records import Round
 from junoopt.results import RoundResult
-from junoopt.spec import TableData
 from junoopt.spec.plan import Plan
 from junoopt.study import rounds
 from junoopt.study.checking import Inspector
@@ -80,7 +79,7 @@ class Session(ExitStack):
             say(f"{name}: finished already, and nothing has changed. --fresh starts a new round.")
             return self._stored.result(round_)
         features = self.inspector.check(plan)
-        self._prepare_workspace(plan)
+        self._get_ready(plan)
         with self._workspace.holding(name):
             self._stored.trial_storage.migrate(name)  # a team's is migrated study by study
             inputs = rounds.input_digests(plan, self._cache)
@@ -90,18 +89,22 @@ class Session(ExitStack):
             fields = rounds.describe(plan, inputs, features, self._workspace)
             return self._run_round(plan, previous, goes_on, fields)
 
-    def _prepare_workspace(self, plan: Plan) -> None:
-        """What can be refused is, before anything is written."""
+    def _get_ready(self, plan: Plan) -> None:
+        """Ray starts meanwhile. Whatever can be refused comes before the first write."""
         if not self._executors.has_cluster:
             suitable_nodes(plan.study, self._executors.in_process)
         is_one_trial = plan.trials_for_each_condition == 1 and len(plan.conditions) == 1
         if self._executors.has_cluster or not is_one_trial:
             self._executors.start_ray()
-        if isinstance((first := plan.table_variants()[0]).data, TableData):
+        if sources.is_ready(first := plan.table_variants()[0]):
             self._datasets.load(first)
-        self._recorder.connect()  # while Ray starts
+        self._recorder.connect()
         self._workspace.create()
-        self._workspace.upgrade(lambda: self._stored.trial_storage.migrate())
+        self._workspace.upgrade(self._migrate)
+
+    def _migrate(self) -> None:
+        self._stored.trial_storage.migrate()
+        self._cache.clear()  # its keys have changed, so nothing in it would be found again
 
     def _can_go_on(self, previous: Round, plan: Plan, inputs: dict[str, str]) -> bool:
         if self._fresh or not rounds.can_go_on(previous, plan, inputs):
