@@ -161,7 +161,7 @@ class Study(Section):
             raise ValueError(f"data: classification takes 2 to {MOST_CLASSES} classes, and {found}")
         if data.target is None and not has_classes:
             raise ValueError("data.target: is required")
-        self.model.check_task(self.task_name)
+        self.model.check_task(self.task)
         self._find_metrics()
         if self.yields or self.metric.needs_yields:
             ranges = len(next(iter((self.model.ranges or {}).values()), []))
