@@ -34,7 +34,9 @@ def cpp_value(cell):
 
 
 def cpp_loop(name, table):
-    rows = ",".join("{" + ",".join(map(cpp_value, row)) + "}" for row in table.astype(object).to_numpy())
+    rows = ",".join(
+        "{" + ",".join(map(cpp_value, row)) + "}" for row in table.astype(object).to_numpy()
+    )
     return (
         f"{{using namespace junoopt_{name}; const Value rows[][column_count] = {{{rows}}};"
         "for (const auto& row : rows) show(predict(row));}"

@@ -21,7 +21,10 @@ def train(folder, table, features, *, data=None, model=None, functions=None, **s
 
 
 def train_study(folder, settings, attachments=None):
-    study, cache = resolve(settings, folder / "study.yaml", "", attachments), Cache(folder / "cache")
+    study, cache = (
+        resolve(settings, folder / "study.yaml", "", attachments),
+        Cache(folder / "cache"),
+    )
     prepare([study], cache, in_turn, lambda done, total: None)
     dataset = load_dataset(study, cache)
     outcome = run_trial(dataset, 1, {}, study, TrialRecord(0, "", "", {}, {}), None)

@@ -135,7 +135,7 @@ def test_an_export_knows_the_domain_too(model, new, tmp_path, file_format):
 
 
 def test_the_column_under_an_expression_is_named(new, tmp_path):
-    model, _ = train(tmp_path, new.head(2000), ["log10(hits)"], data={"target": "hits"})
+    model, _ = train(tmp_path, new.head(2000).eval("y = hits / 999 + gauss"), ["log10(hits)"])
     with pytest.raises(InputError, match=r"'log10\(hits\)' \(from hits\) is far outside"):
         predicted(model, new.assign(hits=new.hits / 1000), tmp_path)
 

@@ -15,10 +15,15 @@ import numpy as np
 WITHOUT_JUNOOPT = """
 import json, sys
 sys.modules["junoopt"] = None  # importing it now fails
+sys.modules["xgboost"] = None
 import mlflow.pyfunc, pandas
 table = pandas.read_parquet(sys.argv[1])
 models = [mlflow.pyfunc.load_model(folder) for folder in sys.argv[2:]]
 other_types = table.astype({"x": "float32", "n": bool}).iloc[:, ::-1]
+many = pandas.concat([table[["x", "y", "n"]]] * 5000)
+assert not any(name.endswith(".compiled") for name in sys.modules)
+assert models[0].predict(table).tobytes() == models[0].predict(many)[:500].tobytes()
+assert any(name.endswith(".compiled") for name in sys.modules)
 print(json.dumps([[model.predict(t).tolist() for t in (table, other_types)] for model in models]))
 """
 
@@ -44,7 +49,8 @@ def test_models_of_two_releases_predict_without_junoopt(models, table, tmp_path)
     folders = [model.folder for model in chosen]
     folders.append(as_another_release(folders[0], tmp_path / "old"))
     command = [sys.executable, "-c", WITHOUT_JUNOOPT, tmp_path / "table.parquet", *folders]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    no_cache = os.environ | {"XDG_CACHE_HOME": os.devnull, "NUMBA_CACHE_DIR": ""}
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=no_cache)
     assert done.returncode == 0, done.stderr
     assert "mismatch" not in done.stderr
     *answers, older = json.loads(done.stdout)

@@ -98,6 +98,11 @@ class Forest:
     def depth(self) -> int:
         return sum(1 for _ in self.levels()) - 1
 
+    @property
+    def steps(self) -> int:
+        """The most that one row takes."""
+        return len(self.roots) * self.depth
+
     def margins(self, matrix: np.ndarray) -> np.ndarray:
         """float32[margins, rows] from float32[inputs, rows], in which NaN is missing."""
         margins = np.repeat(self.start[:, None], matrix.shape[1], axis=1)

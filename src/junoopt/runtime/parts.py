@@ -2,11 +2,9 @@
 
 import math
 import os
-import sys
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -14,14 +12,12 @@ import numpy as np
 from .columns import cut, length
 from .expressions import LEAVES, Column, Formula, Node, as_input, columns_of
 from .forest import Forest
+from .walking import WALKER
 
 PREDICTION = "prediction"
 BLOCK_ROWS = 49_152
 """A thread takes this many rows through the whole path, so that they stay in its cache."""
 FEWEST_ROWS_FOR_A_THREAD = 2048
-STEPS_WORTH_COMPILING = 10**8
-"""NumPy takes as long for this many steps down a tree as Numba takes to load."""
-_steps_taken = 0
 
 
 @dataclass
@@ -109,23 +105,14 @@ class Runner:
         self.expressions = {name: Formula(node) for name, node in expressions.items()}
         self.parts = [_ReadyPart(part, parts[0].outputs) for part in parts]
         self.outputs = len(parts[0].outputs)
-        self.steps = max(len(part.forest.roots) * part.forest.depth for part in parts)
+        self.steps = max(part.forest.steps for part in parts)
 
     def expect(self, rows: int) -> None:
-        """Load the compiled kernel if these rows, with all before them, would repay it."""
-        enough = STEPS_WORTH_COMPILING / (10 if sys.modules.get("numba") else 1)
-        if _steps_taken + rows * self.steps > enough and find_spec("numba"):
-            from .compiled import margins
-
-            _ReadyPart.margins = staticmethod(margins)
-
-    def inputs(self, columns: Mapping[str, Column], rows: int) -> dict[str, np.ndarray]:
-        return {name: as_input(value(columns, rows)) for name, value in self.expressions.items()}
+        """Prepare for this many rows, which may come in several calls."""
+        WALKER.expect(rows * self.steps)
 
     def predict(self, columns: Mapping[str, Column], rows: int, threads: int) -> np.ndarray:
-        global _steps_taken
         self.expect(rows)
-        _steps_taken += rows * self.steps
         prediction = np.full((rows, self.outputs), np.nan)
         threads = max(1, min(threads or _default_threads(), rows // FEWEST_ROWS_FOR_A_THREAD))
         blocks = threads * math.ceil(rows / (threads * BLOCK_ROWS))
@@ -133,14 +120,15 @@ class Runner:
         def fill(number: int) -> None:
             start, stop = rows * number // blocks, rows * (number + 1) // blocks
             block = {name: cut(column, start, stop) for name, column in columns.items()}
-            self._fill(prediction[start:stop], self.inputs(block, stop - start))
+            self._fill(prediction[start:stop], block)
 
         with ThreadPoolExecutor(threads) as pool:
             list((pool.map if threads > 1 else map)(fill, range(blocks)))
         return prediction if self.outputs > 1 else prediction[:, 0]
 
-    def _fill(self, prediction: np.ndarray, inputs: Mapping[str, np.ndarray]) -> None:
+    def _fill(self, prediction: np.ndarray, columns: Mapping[str, Column]) -> None:
         rows = len(prediction)
+        inputs = {name: as_input(value(columns, rows)) for name, value in self.expressions.items()}
         waiting = np.ones(rows, bool)
         for part in self.parts:
             served = waiting & (np.abs(part.when(inputs, rows)) > 0) if part.when else waiting
@@ -153,8 +141,6 @@ class Runner:
 
 
 class _ReadyPart:
-    margins: Any = staticmethod(Forest.margins)
-
     def __init__(self, part: Part, output_names: Iterable[str]) -> None:
         self.forest, self.margin_names = part.forest, part.margin_names
         self.inputs = [Formula(node) for node in part.inputs]
@@ -166,6 +152,6 @@ class _ReadyPart:
         matrix = np.empty((len(self.inputs), rows), np.float32)
         for row, value in zip(matrix, self.inputs, strict=True):
             row[:] = as_input(value(inputs, rows))
-        margins = zip(self.margin_names, self.margins(self.forest, matrix), strict=True)
+        margins = zip(self.margin_names, WALKER.margins(self.forest, matrix), strict=True)
         columns = {**inputs, **dict(margins)}
         return np.column_stack([output(columns, rows) for output in self.outputs])

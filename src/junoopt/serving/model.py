@@ -95,7 +95,9 @@ class Model:
         if columns is None:
             return dict.fromkeys(self.predictor.columns, ())
         frame = as_frame(columns)  # as the functions had it in training
-        return columns | {name: each(frame.copy(deep=False)) for name, each in self._functions.items()}
+        return columns | {
+            name: each(frame.copy(deep=False)) for name, each in self._functions.items()
+        }
 
 
 def _needed_functions(needed: Mapping[str, str], given: Functions) -> Functions:

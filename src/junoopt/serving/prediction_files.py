@@ -114,8 +114,10 @@ def _output_names(outputs: list[str], name: str | None) -> list[str]:
     """`name` replaces the word that they all begin with: `prediction`, or `score`."""
     if name is None:
         return outputs
-    if not name.strip() or name in (IN_DOMAIN, *SEEN):
-        raise InputError(f"--name: '{name}' cannot name the new column.")
+    if not name.isidentifier():
+        raise InputError(f"--name: '{name}' should be one word of letters, digits and _.")
+    if name in (IN_DOMAIN, *SEEN):
+        raise InputError(f"--name: '{name}' is the name of another new column.")
     return [name + "".join(own.partition("_")[1:]) for own in outputs]
 
 

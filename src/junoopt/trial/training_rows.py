@@ -61,6 +61,5 @@ def _unpacked(content: bytes) -> list[SeenFile]:
     with np.load(io.BytesIO(content), allow_pickle=False) as stored:
         files, bits = json.loads(stored["files"].item()), stored["bits"]
     ends = np.cumsum([-(-rows // 8) for *_, rows in files])
-    return [
-        SeenFile(*file, own) for file, own in zip(files, np.split(bits, ends[:-1], 1), strict=True)
-    ]
+    pairs = zip(files, np.split(bits, ends[:-1], axis=1), strict=True)
+    return [SeenFile._make([*file, own]) for file, own in pairs]
