@@ -186,7 +186,7 @@ def test_friends_go_row_by_row_however_they_are_divided(tmp_path, mc):
             "'event', and it differs at row 0, so their rows do not line up",
         ),
         (lambda it: it.assign(a=0), None, "both have 'a'.* Give the join a `name`"),
-        (lambda it: it, "event", r"data\.join\.on: .* has event \d+ more than once"),
+        (lambda it: it, "event", r"data\.join: .* has event \d+ more than once"),
         (lambda it: it[::2].astype(float), "event", "'event' has lost its last digits"),
         (lambda it: it[::2], "run", "has no column 'run'"),
     ],

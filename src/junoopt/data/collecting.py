@@ -172,13 +172,15 @@ class Collector:
 
     def _passing(self, cuts: dict[str, Node], chunk: Rows, rows: int) -> np.ndarray:
         results = {key: evaluate(node, chunk.columns, rows) for key, node in cuts.items()}
-        for unmatched in chunk.unmatched:
+        for join_key, unmatched in chunk.unmatched:
             matters = unmatched.rows.copy()
             for key, node in cuts.items():
                 if not set(columns_of(node)) & set(unmatched.columns):
                     matters &= np.abs(results[key]) > 0
             if matters.any():
-                raise refusal(self.study, unmatched.key, unmatched.cause(int(matters.argmax())))
+                way_out = "Cut such rows with `select`, or join a table that has them all."
+                cause = unmatched.cause(int(matters.argmax()))
+                raise refusal(self.study, join_key, f"{cause} {way_out}")
         passes = np.ones(rows, bool)
         for key, values in results.items():
             self._count(f"rows left out as {key} met a missing value", passes & np.isnan(values))

@@ -14,7 +14,7 @@ def key_part(node: Node, columns: Mapping[str, Column], rows: int) -> tuple[np.n
     """uint64 that are equal just for equal values, whatever their type; and which are known."""
     column = columns[node[1]] if node[0] == "column" else None
     if isinstance(column, np.ndarray) and column.dtype.kind in "OUT":
-        hashes = (xxhash.xxh3_64_intdigest(text) for text in column.tolist())
+        hashes = (xxhash.xxh3_64_intdigest(text.encode()) for text in column.tolist())
         return np.fromiter(hashes, np.uint64, rows), column != ""
     values, is_whole = evaluate_key(node, columns, rows)
     if is_whole.all():

@@ -26,7 +26,6 @@ class Unmatched(NamedTuple):
     rows: np.ndarray
     columns: Collection[str]
     """Those that the join gives."""
-    key: str
     cause: Callable[[int], str]
     """The error's text for a row, by its place among these."""
 
@@ -38,7 +37,8 @@ class Rows(NamedTuple):
     file: InputFile
     first: int
     """The place of the first of them in the file."""
-    unmatched: Sequence[Unmatched] = ()
+    unmatched: Sequence[tuple[str, Unmatched]] = ()
+    """With each join's key in the study file."""
     train_until: int = 0
     """The file's rows before this one may only train."""
 
@@ -137,6 +137,10 @@ class Source(ABC):
         digest = self.cache.pinned_digest(location) if self.cache else None
         name, size = name_in_study(self.study, location), signature(location).size
         return InputFile(name, location.inner, digest, rows, size)
+
+    def refuse_changed_files(self) -> None:
+        for location in self.input_files() if self.cache else ():
+            self.describe(location, 0)
 
     def _refuse_two_roles(self, files: dict[str, list[Location]]) -> None:
         """Samples may share a file only if their cuts differ. Copies are found by their rows."""

@@ -54,7 +54,9 @@ def data_version(study: Study) -> str:
 def dataset_key(study: Study) -> str:
     """Equal for studies with the same Dataset, as long as their files are left alone."""
     settings = study.model_dump(mode="json", include={"task", "seed", "features", "data"})
-    settings["data"]["folds"] = bool(study.data.train_events and (study.data.folds or study.model.cross_apply))
+    settings["data"]["folds"] = bool(
+        study.data.train_events and (study.data.folds or study.model.cross_apply)
+    )
     rivals = [study.varied.get(path) for path in ("features", "data.feature_set")]
     folder = str(study.file.parent.resolve())
     return hash_json([settings, study.extra_inputs, rivals, folder, id(study.attachments)])
@@ -107,7 +109,11 @@ def is_ready(study: Study) -> bool:
 
 def load_dataset(study: Study, cache: Cache | None, ordered_map: OrderedMap = in_turn) -> Dataset:
     """The study's events, cut and split."""
-    return build_dataset(StudyFormulas(open_source(study, cache, ordered_map)))
+    source = open_source(study, cache, ordered_map)
+    source.refuse_changed_files()
+    dataset = build_dataset(StudyFormulas(source))
+    source.refuse_changed_files()
+    return dataset
 
 
 def _check_first_rows(formulas: StudyFormulas) -> None:

@@ -24,9 +24,10 @@ def assign_roles(
     if isinstance(data, FileData):
         strata = _strata(events, leaders, by_class)
         if "test" not in given:
-            is_test = events.is_odd[order]
             if data.split == "random":
                 is_test = _places(strata[order]) < data.test_fraction
+            else:
+                is_test = _is_odd(events, leaders)[order]
             roles[order[is_test]], order = TEST, order[~is_test]
         if "validation" not in given:
             roles[order[_places(strata[order]) < data.validation_fraction]] = VALIDATION
@@ -45,6 +46,14 @@ def first_events(sample: Sample, count: int, by_class: bool) -> Sample:
     order = np.argsort(sample.group_numbers(), kind="stable")
     classes = sample.target[order] if by_class else np.zeros(len(order))
     return sample.take(np.sort(order[np.argsort(_places(classes), kind="stable")][:count]))
+
+
+def _is_odd(events: Events, leaders: np.ndarray) -> np.ndarray:
+    """Groups of several rows take turns, since all their first rows could be even."""
+    is_odd = events.is_odd.copy()
+    groups = np.flatnonzero(np.bincount(leaders) > 1)
+    is_odd[groups] = np.arange(len(groups)) % 2 == 1
+    return is_odd
 
 
 def _strata(events: Events, leaders: np.ndarray, by_class: bool) -> np.ndarray:

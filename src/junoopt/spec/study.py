@@ -116,8 +116,9 @@ class Study(Section):
         if not isinstance(given, dict):
             return given
         given = given | {key: given.get(key) or {} for key in ("data", "model", "search")}
-        if not all(isinstance(given[section], dict) for section in VARIANTS):
-            return given
+        for section in VARIANTS:
+            if not isinstance(given[section], dict):
+                raise BadValue(section, f"should hold `key: value` lines, but is {given[section]!r:.80}")
         if _attached(info).data is not None and given["data"].get("source", "table") == "table":
             given["data"] = given["data"] | {"source": "frame"}
         for section, (key, usual) in VARIANTS.items():
@@ -129,8 +130,6 @@ class Study(Section):
     @field_validator("data", "model", mode="before")
     @classmethod
     def _as_its_variant(cls, given: Any, info: ValidationInfo) -> Any:
-        if not isinstance(given, dict):
-            return given
         key, _ = VARIANTS[str(info.field_name)]
         known = SOURCES if info.field_name == "data" else LEARNERS
         if given[key] not in known:

@@ -8,7 +8,7 @@ import numpy as np
 
 from junoopt.data import provenance
 from junoopt.data.refusals import blaming
-from junoopt.data.source import Rows, Source, Unmatched
+from junoopt.data.source import Rows, Source
 from junoopt.data.tables.joins import Joined
 from junoopt.errors import InputError
 from junoopt.io.formats import Table, open_table
@@ -72,7 +72,6 @@ class TableSource(Source):
         with blaming(self.study, self.data.key_of(sample, "files")):
             for location in self.files[sample]:
                 yield from self._chunks_of(sample, location, columns)
-                self.describe(location, 0)  # which stops at a file that changed meanwhile
 
     def feature_settings(self) -> provenance.Settings:
         with blaming(self.study, "data"):
@@ -90,22 +89,20 @@ class TableSource(Source):
         return table
 
     def _chunks_of(self, sample: str, location: Location, columns: list[str]) -> Iterator[Rows]:
-        self.describe(location, 0)
         table, stored, joins = self._checked(sample, location, columns)
         self._settings[str(location)] = provenance.settings_of(table)
         file = self.describe(table.location, table.rows or 0)
-        read = list(
-            dict.fromkeys([*stored, *(n for join in joins for n in join.needs(table, columns))])
-        )
+        read = list(dict.fromkeys([*stored, *(n for join in joins for n in join.needs(table))]))
         # Even a file that lacks every column has to say how many rows it has.
         read = read or [next(name for name in table.names if table.kind(name) != "unsupported")]
         first = 0
         for chunk in table.chunks(read, min(CHUNK_ROWS, max(CHUNK_VALUES // len(read), 1))):
-            rows, found = length(chunk[read[0]]), dict(chunk)
-            unmatched: list[Unmatched] = []
+            rows, found, unmatched = length(chunk[read[0]]), dict(chunk), []
             for join in joins:
-                added, lacking = join.look_up(location, table, chunk, first, columns)
-                found, unmatched = added | found, unmatched + lacking
+                with blaming(self.study, key := self._joins[sample][join]):
+                    added, lacking = join.look_up(location, table, chunk, first, columns)
+                found = added | found
+                unmatched.append((key, lacking))
             for name in set(columns) - found.keys():
                 value = self._defaults[name]
                 dtype = object if isinstance(value, str) else None
@@ -114,14 +111,20 @@ class TableSource(Source):
             first += rows
 
     @cached_property
-    def _joins(self) -> dict[str, list[Joined]]:
-        def joined(joins: Joins | None, key: str, samples: list[str]) -> list[Joined]:
+    def _joins(self) -> dict[str, dict[Joined, str]]:
+        """Each sample's, with their keys in the study file."""
+
+        def joined(joins: Joins | None, key: str, samples: list[str]) -> dict[Joined, str]:
             served = list(dict.fromkeys(file for name in samples for file in self.files[name]))
-            return [Joined(self, join, key, served) for join in joins or ()]
+            with blaming(self.study, key):
+                return {
+                    Joined(join, self.find(join.files, f"{key}.files"), served, self.open): key
+                    for join in joins or ()
+                }
 
         common = joined(self.data.join, "data.join", list(self.samples))
         return {
-            name: joined(sample.join, self.data.key_of(name, "join"), [name]) + common
+            name: joined(sample.join, self.data.key_of(name, "join"), [name]) | common
             for name, sample in self.samples.items()
         }
 

@@ -1,15 +1,13 @@
 """Columns from other files: those of friends, row by row, or of the row that has the same key."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from junoopt.data.id_columns import event_key
 from junoopt.data.keys import NO_KEY, hash_keys
-from junoopt.data.refusals import blaming, refusal
 from junoopt.data.source import Unmatched
 from junoopt.errors import InputError
 from junoopt.io.columns import join
@@ -19,33 +17,31 @@ from junoopt.runtime.columns import length
 from junoopt.runtime.expressions import Column, Jagged
 from junoopt.spec.samples import Join
 
-if TYPE_CHECKING:
-    from junoopt.data.tables.files import TableSource
-
 
 class Joined:
     """One join. It holds the columns that have been asked of it, whole."""
 
     def __init__(
-        self, source: "TableSource", settings: Join, key: str, served: list[Location]
+        self,
+        settings: Join,
+        files: list[Location],
+        served: list[Location],
+        open_served: Callable[[Location], Table] = open_table,
     ) -> None:
-        """`served` are the files that it adds to, in order."""
-        self.source, self.settings, self.key, self.served = source, settings, key, served
-        self.files = source.find(settings.files, f"{key}.files")
+        """`files` are those of the settings, and `served` those that they add to, in order."""
+        self.settings, self.files, self.served = settings, files, served
+        self._open_served = open_served
         self._prefix = f"{settings.name}." if settings.name else ""
         self._held: dict[str, Column] = {}
-
-    @cached_property
-    def kinds(self) -> dict[str, str]:
-        with blaming(self.source.study, self.key):
-            return {self._prefix + name: kind for name, kind in self._first.kinds.items()}
+        self._first = open_table(files[0])
+        self.kinds = {self._prefix + name: kind for name, kind in self._first.kinds.items()}
 
     @property
     def index_columns(self) -> list[str]:
         keys = self.settings.on or ()
         return [*keys, *(self._prefix + name for name in (*self._first.index_columns, *keys))]
 
-    def needs(self, table: Table, columns: list[str]) -> list[str]:
+    def needs(self, table: Table) -> list[str]:
         """The columns of the served table by which its rows are matched."""
         return self.settings.on or self._shared_ids(table)
 
@@ -56,41 +52,31 @@ class Joined:
         chunk: Mapping[str, Column],
         first: int,
         columns: list[str],
-    ) -> tuple[dict[str, Column], list[Unmatched]]:
+    ) -> tuple[dict[str, Column], Unmatched]:
         """Those of the columns that it has, for a chunk that starts at row `first` of the table."""
         rows = length(next(iter(chunk.values())))
         names = {name: name.removeprefix(self._prefix) for name in columns if name in self.kinds}
         ids = [] if self.settings.on else self._shared_ids(table)
-        with blaming(self.source.study, self.key):
-            self._load([*names.values(), *ids])
-            if self.settings.on:
-                places = self._places_by_key(table, chunk, rows)
-            else:
-                places = self._offsets[location] + first + np.arange(rows)
-            found = {name: _take(self._held[own], places.clip(0)) for name, own in names.items()}
-            for name in dict.fromkeys([*ids, *(name for name in names if name in chunk)]):
-                ours = _take(self._held[name], places.clip(0))
-                if (differs := _differs(chunk[name], ours) & (places >= 0)).any():
-                    raise self._disagreement(
-                        table, name, first + int(differs.argmax()), name in ids
-                    )
+        self._load([*names.values(), *ids])
+        if self.settings.on:
+            places = self._places_by_key(table, chunk, rows)
+        else:
+            places = self._offsets[location] + first + np.arange(rows)
+        found = {name: _take(self._held[own], places.clip(0)) for name, own in names.items()}
+        for name in dict.fromkeys([*ids, *(name for name in names if name in chunk)]):
+            ours = _take(self._held[name], places.clip(0))
+            if (differs := _differs(chunk[name], ours) & (places >= 0)).any():
+                raise self._disagreement(table, name, first + int(differs.argmax()), name in ids)
 
         def cause(row: int) -> str:
             key = ", ".join(f"{name} {chunk[name][row]}" for name in self.settings.on or ())
-            return (
-                f"row {first + row} of {table.location} has {key}, which no row of {self._title} "
-                "has. Cut such rows with `select`, or join a table that has them all."
-            )
+            return f"row {first + row} of {table.location} has {key}, which {self._title} lacks."
 
-        return found, [Unmatched(places < 0, found.keys() - chunk.keys(), self.key, cause)]
+        return found, Unmatched(places < 0, found.keys() - chunk.keys(), cause)
 
     @property
     def _title(self) -> str:
         return f"{self.files[0]}{' and the others' * (len(self.files) > 1)}"
-
-    @cached_property
-    def _first(self) -> Table:
-        return open_table(self.files[0])
 
     def _shared_ids(self, table: Table) -> list[str]:
         """Run and event numbers that a friend repeats, and that show whether the rows line up."""
@@ -101,10 +87,8 @@ class Joined:
             return
         parts: list[dict[str, Column]] = []
         for file in self.files:
-            self.source.describe(file, 0)
             with open_table(file) as table:
                 parts += table.chunks(names)
-            self.source.describe(file, 0)
         if not parts:
             raise InputError(f"{self._title}: has no rows.")
         self._held |= {name: join([part[name] for part in parts]) for name in names}
@@ -112,7 +96,7 @@ class Joined:
     @cached_property
     def _offsets(self) -> dict[Location, int]:
         """Where each served file's rows start among the friends'."""
-        theirs = [_count_rows(self.source.open(file)) for file in self.served]
+        theirs = [_count_rows(self._open_served(file)) for file in self.served]
         ours = [_count_rows(open_table(file)) for file in self.files]
         pairs: list[tuple[object, int, object, int]] = [
             (
@@ -141,11 +125,8 @@ class Joined:
         keys, order = keys[order][keys[order] != NO_KEY], order[keys[order] != NO_KEY]
         if len(repeats := np.flatnonzero(keys[1:] == keys[:-1])):
             key = ", ".join(f"{name} {self._held[name][order[repeats[0]]]}" for name in names)
-            raise refusal(
-                self.source.study,
-                f"{self.key}.on",
-                f"{self._title} has {key} more than once, so it is not clear which row is meant.",
-            )
+            cause = f"{self._title} has {key} more than once"
+            raise InputError(f"{cause}, so it is not clear which row is meant.")
         return np.append(keys, NO_KEY), np.append(order, -1)
 
     def _places_by_key(self, table: Table, chunk: Mapping[str, Column], rows: int) -> np.ndarray:
