@@ -104,7 +104,9 @@ def register(entry: T) -> T:
         if issubclass(entry if isinstance(entry, type) else type(entry), kind):
             if not isinstance(getattr(entry, "name", None), str):
                 raise InputError(f"register: {entry!r} needs a `name`.")
-            return registry.add(entry)
+            is_used_as_class = kind in (junoopt.Learner, junoopt.Source)
+            registry.add(entry() if isinstance(entry, type) and not is_used_as_class else entry)
+            return entry
     kinds = ", ".join(kind.__name__ for kind in registries)
     raise InputError(f"register: takes one of {kinds}; not {entry!r}.")
 

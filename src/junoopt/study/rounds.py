@@ -146,6 +146,8 @@ def _has_grown_at_most(before: Plan, round_: Round, plan: Plan, inputs: dict[str
             _texts(values) - _texts(new[key][path]) for path, values in old[key].items()
         ):
             return False
+    if any(_texts(old["space"][path]) != _texts(new["space"][path]) for path in _split_by(plan)):
+        return False
     if _settings(before, before.first_values) != _settings(plan, before.first_values):
         return False
     # New conditions may bring new files; a glob of an old one that matches more is a change.
@@ -158,6 +160,14 @@ def _has_grown_at_most(before: Plan, round_: Round, plan: Plan, inputs: dict[str
     digests = {name: inputs[name] for name in names}
     # The names are in the settings already, and an absolute one looks different after a move.
     return by_base_name(digests) == by_base_name(round_.inputs)
+
+
+def _split_by(plan: Plan) -> set[str]:
+    """The searched keys whose values together decide the events on which rivals are scored."""
+    paths = {"features", "data.feature_set"}
+    if plan.study.data.folds or plan.study.model.cross_apply:
+        paths.add("data.train_events")
+    return paths & plan.dimensions.keys()
 
 
 def by_base_name(digests: dict[str, str]) -> list[tuple[str, str]]:
