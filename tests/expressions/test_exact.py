@@ -51,6 +51,7 @@ INTEGERS = {
     "fmod(s, 1000)": lambda u, s, k: c_remainder(s, 1000),
     "k > 9 ? u : s": lambda u, s, k: u if k > 9 else s,
     "(u | 1) == u": lambda u, s, k: u % 2,
+    f"u == {ALL - 1}": lambda u, s, k: 0,
     "(u | 1) > u": lambda u, s, k: 1 - u % 2,
 }
 OTHERS = [

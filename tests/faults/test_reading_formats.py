@@ -14,6 +14,7 @@ import pytest
 import tables
 import uproot
 
+from junoopt.data.sources import load_dataset
 from junoopt.errors import InputError
 from junoopt.expressions.parsing import parse
 from junoopt.io.columns import join
@@ -24,6 +25,7 @@ from junoopt.io.paths import Location, expand
 from junoopt.io.writers import write_table
 from junoopt.runtime.columns import length, read_columns
 from junoopt.runtime.expressions import evaluate
+from junoopt.spec.settings import resolve
 
 pytestmark = pytest.mark.filterwarnings("ignore:::tables", "ignore:::pandas")
 NAN = np.nan
@@ -152,6 +154,21 @@ def test_a_data_frame_comes_back_however_pandas_saved_it(name, tmp_path):
     assert len(table.names) >= len(FRAME.columns) - 4 * name.endswith(".h5")
     for column in EXPECTED.keys() & table.names:
         np.testing.assert_equal(values(location, column), list(EXPECTED[column]), column)
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "nan.csv.bz2", "fixed.h5", "table.h5"])
+def test_a_study_leaves_out_rows_with_no_label(name, tmp_path):
+    frame = pd.DataFrame({"row": np.arange(300), "label": ["g", "h", None] * 100})
+    WRITERS[name](frame, tmp_path / name)
+    data = {"source": "table", "train": name, "target": 'label == "g"', "select": "row & 4"}
+    given = {"task": "classification", "data": data, "features": ["row"]}
+    dataset = load_dataset(resolve(given, tmp_path / "study.yaml"), None)
+    rows = [
+        row
+        for part in (dataset.train, dataset.validation, dataset.test)
+        for row in part.inputs["row"]
+    ]
+    assert sorted(rows) == [row for row in range(300) if row & 4 and row % 3 < 2]
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -16,7 +16,7 @@ from junoopt.io.paths import Location
 from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.features import compute_features
 from junoopt.juno.geometry import builtin_geometry
-from junoopt.juno.hit_features import feature_chunks, holds_hits
+from junoopt.juno.hit_features import feature_chunks, holds_hits, open_hit_files
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hitfiles import reader
 from junoopt.juno.hits import Hits
@@ -151,10 +151,11 @@ LAYOUTS = {
 }
 
 
-def features(hits, truth=None, settings=None, **options):
+def features(hits, truth=None, settings=None, geometry=None, layout=None, **options):
     settings = settings or HitSettings(geometry=GEOMETRY)
     truth = [Location(truth)] if truth else []
-    chunks = feature_chunks([Location(hits)], settings, in_threads(2), truth=truth, **options)
+    files = open_hit_files([Location(hits)], settings, geometry, truth, layout)
+    chunks = feature_chunks(files, settings, in_threads(2), **options)
     return pd.concat(map(pd.DataFrame, chunks), ignore_index=True)
 
 

@@ -6,7 +6,7 @@ import pytest
 from junoopt.errors import InputError
 from junoopt.io.paths import Location
 from junoopt.juno.hitfiles.positions import read_geometry
-from junoopt.spec.layout import parse_layout
+from junoopt.juno.layout_settings import parse_layout
 
 THETA, PHI = np.repeat([20.5, 90, 150.25], 4), np.tile([0, 90.5, 180, 270.25], 3)
 POLAR, AZIMUTH = np.radians(THETA), np.radians(PHI)

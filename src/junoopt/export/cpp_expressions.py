@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from junoopt.runtime.expressions import REDUCTIONS, Node, is_exact, lists_of, walk
 from junoopt.runtime.integers import ON_EXACT
-from junoopt.runtime.operations import COMPARISONS, FUNCTIONS
+from junoopt.runtime.operations import COMPARISONS, FUNCTIONS, LARGEST_EXACT
 
 _SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
 _IN_CMATH = FUNCTIONS.keys() - {"min", "max", "isnan"}
@@ -33,7 +33,7 @@ class CppExpressions:
             return f"double({self._stored(node)})"
         if is_exact(node):
             return f"{self.exact(node)}.value"
-        if operation in COMPARISONS and any(map(is_exact, operands)):
+        if _compares_integers(node):
             return f"{operation}_(exact::order_({', '.join(map(self.exact, operands))}), 0.0)"
         if operation in REDUCTIONS:
             lengths = ", ".join(f"{name}.list.size()" for name in self._lists(operands[0]))
@@ -72,7 +72,14 @@ class CppExpressions:
 
 def needs_integers(nodes: Iterable[Node]) -> bool:
     """Whether the header must take its numbers as `Exact`, and not as double."""
-    return any(is_exact(part) for node in nodes for part in walk(node))
+    return any(is_exact(part) or _compares_integers(part) for node in nodes for part in walk(node))
+
+
+def _compares_integers(node: Node) -> bool:
+    return node[0] in COMPARISONS and any(
+        is_exact(side) or (side[0] == "number" and LARGEST_EXACT <= abs(side[1]) < 2**64)
+        for side in node[1:]
+    )
 
 
 def string_literal(text: str) -> str:

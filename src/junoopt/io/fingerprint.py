@@ -37,7 +37,8 @@ def signature(location: Location | Container) -> Signature:
             from junoopt.io.remote import describe
 
             size, version = describe(path)
-            return Signature(size, 0, _hash([str(path), version]))
+            query = path.url.partition("?")[2]  # it may say which file is meant
+            return Signature(size, 0, _hash([str(path), query, version]))
         found = {str(file.resolve()): file.stat() for file in files_of(path)}
     return Signature(
         sum(status.st_size for status in found.values()),

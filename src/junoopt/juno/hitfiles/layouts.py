@@ -9,7 +9,7 @@ from junoopt.io.paths import Location
 from junoopt.io.table import choose
 
 Layout = Mapping[str, str]
-"""A user's own names and units: the keys of `spec.layout.HitLayout` that are given."""
+"""A user's own names and units: the keys of `layout_settings.HitLayout` that are given."""
 
 METRES = {"mm": 1e-3, "cm": 1e-2, "m": 1.0}
 NANOSECONDS = {"ps": 1e-3, "ns": 1.0, "us": 1e3, "s": 1e9}
