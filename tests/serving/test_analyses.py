@@ -143,12 +143,13 @@ def test_root_takes_the_output_as_a_friend(two_trees, tmp_path):
         pytest.skip("ROOT is not installed")
     folder, _ = two_trees
     predict_files(folder / "model", f"{folder}/events.root:s", tmp_path / "friend.root")
-    macro = (
+    (tmp_path / "count.C").write_text(
+        "void count() {"
         f'auto t = TFile::Open("{folder}/events.root")->Get<TTree>("s");'
         't->AddFriend("bdt=events", "friend.root");'
-        'printf("%lld", t->GetEntries("bdt.prediction > 0.6 && a < 1 && !trained_on"));'
+        'printf("%lld", t->GetEntries("bdt.prediction > 0.6 && a < 1 && !trained_on")); }'
     )
-    printed = subprocess.check_output([root, "-l", "-b", "-q", "-e", macro], cwd=tmp_path)
+    printed = subprocess.check_output([root, "-l", "-b", "-q", "count.C"], cwd=tmp_path)
     a = uproot.open({folder / "events.root": "s"})["a"].array(library="np")
     friend = uproot.open({tmp_path / "friend.root": "events"}).arrays(library="np")
     expected = (friend["prediction"] > 0.6) & (a < 1) & ~friend["trained_on"]

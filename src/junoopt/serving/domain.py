@@ -19,7 +19,7 @@ FEWEST_ROWS = 10
 """Fewer say nothing of a column; each is still marked."""
 OFTEN_MISSING = 0.25
 """An input missing as often as this in training may be missing throughout a skim."""
-FAR = 50
+FAR = 90
 """A factor in size that a class or a skim seldom brings, with no change in breadth."""
 SHARP_EDGE = 3
 """Of the 99th percentile to the median: 2 for a flat distribution, and 3.8 for a Gaussian."""
@@ -83,7 +83,7 @@ def _cause(values: np.ndarray, extent: Extent, has_own_units: bool) -> str | Non
     values = values[~np.isnan(values)]
     if not len(values) and extent.missing < OFTEN_MISSING:
         return f"is missing in every row, but was in {extent.missing:.0%} of the training rows"
-    if len(values) < FEWEST_ROWS or extent.smallest is None:
+    if len(values) < FEWEST_ROWS or extent.smallest is None or extent.largest is None:
         return None
     outside = _far_outside(values, extent)
     may_be_rescaled = extent.sizes and not has_own_units
@@ -95,8 +95,10 @@ def _cause(values: np.ndarray, extent: Extent, has_own_units: bool) -> str | Non
     if may_be_rescaled and (factor := _factor(values, extent, outside.mean())):
         return f"has {factor:.2g} times its usual size in training, as if in other units"
     sizes = np.abs(values[values != 0])
-    if not has_own_units and len(sizes) >= FEWEST_ROWS and np.median(sizes) < extent.least_size / 8:
-        return "is nearer to 0 than it ever was in training, as if in other units"
+    if not has_own_units and len(sizes) >= FEWEST_ROWS:  # for counts and flags
+        usual = extent.least_size / 8, 8 * max(-extent.smallest, extent.largest)
+        if usual[0] and not usual[0] < np.median(sizes) < usual[1]:
+            return "has sizes that it never had in training, as if in other units"
     return None
 
 
@@ -125,7 +127,7 @@ def _factor(values: np.ndarray, extent: Extent, share_outside: float) -> float |
     if (sizes == sizes.round()).all():  # no division leaves whole numbers
         return None
     if found[3] < SHARP_EDGE * found[1]:  # as a cut leaves of any flat distribution
-        return ratios[0] if ratios.max() < 1 / 300 and is_broad else None
+        return ratios[0] if ratios.max() < 1 / 500 and is_broad else None
     shape = (found / found[1]) / (usual / usual[1])
     is_same_shape = len(sizes) >= FEWEST_VALUES and bool((np.abs(np.log(shape)) < 0.25).all())
     is_far_smaller = ratios.max() < 1 / FAR and is_broad and found[1] < usual[0]

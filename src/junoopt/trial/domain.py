@@ -42,8 +42,9 @@ def extent_of(column: np.ndarray, class_probes: list[np.ndarray]) -> Extent:
     values = np.sort(probe(present)).astype(float)
     tail = max(len(values) // 100, min(20, len(values) // 4))
     lower, upper = values[tail], values[-1 - tail]
-    low = smallest - _margin(smallest, lower, upper)
-    high = largest + _margin(-largest, -upper, -lower)
+    step = float((values == values.round()).all())  # the next count is never far
+    low = smallest - max(step, _margin(smallest, lower, upper))
+    high = largest + max(step, _margin(-largest, -upper, -lower))
     sizes = distinct_sizes(values)
     extent = Extent(smallest, largest, low, high, missing, float(sizes[0]) if len(sizes) else 0)
     if len(sizes) < FEWEST_VALUES:
