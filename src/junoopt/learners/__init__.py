@@ -1,1 +1,1 @@
-"""Learners, and the exports of what they learn."""
+"""The learners, and the wrappers that give each of them the keys that every kind takes."""

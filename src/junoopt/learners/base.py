@@ -7,6 +7,7 @@ from pydantic import model_validator
 from junoopt.spec.model import ModelSettings
 
 if TYPE_CHECKING:
+    from junoopt.data.dataset import Sample
     from junoopt.learners.fitting import Fit, Job
 
 
@@ -18,19 +19,39 @@ class Learner(ModelSettings):
     tasks: ClassVar[tuple[str, ...]] = ("regression", "classification")
     search_space: ClassVar[dict[str, Any]] = {}
     """What is worth varying, as under `search.space`."""
+    takes_many_classes: ClassVar[bool] = False
+    """If not, it is only given signal and background: each of more classes against the rest."""
+    takes_gradients: ClassVar[bool] = False
+    """Whether it heeds `job.loss` and `flat_in`."""
 
     @property
     def needs_gpu(self) -> bool:
+        return False
+
+    @property
+    def is_constrained(self) -> bool:
+        """Whether it promises a shape of its prediction, which a first estimate would spoil."""
+        return False
+
+    @property
+    def gives_a_vote(self) -> bool:
+        """Whether its score only ranks events, crowding around 1/2, and is no probability."""
         return False
 
     def fit(self, job: "Job") -> "Fit":
         """Learn the job as it stands. `learning.fit` sees to the keys that every kind takes."""
         raise NotImplementedError
 
+    def describe(self, fit: "Fit", test: "Sample") -> dict[str, Any]:
+        """More for the trial's record, as JSON."""
+        return {}
+
     def check_task(self, task: str) -> None:
         if task not in self.tasks:
             raise ValueError(f"model.kind: {self.name} needs `task: {' or '.join(self.tasks)}`")
         super().check_task(task)
+        if self.flat_in and not self.takes_gradients:
+            raise ValueError(f"model.flat_in: kind {self.name} cannot train for it; xgboost can")
 
     @model_validator(mode="before")
     @classmethod

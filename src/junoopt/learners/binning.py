@@ -26,6 +26,15 @@ def bin_edges(column: np.ndarray, probe: np.ndarray | slice, most: int) -> np.nd
     return values[starts[1:][quantile[1:] != quantile[:-1]]]
 
 
+def tail_edges(column: np.ndarray, in_each_tail: int) -> np.ndarray:
+    """Edges for the outer 5% at both ends, whose bins hold ever fewer events."""
+    values = _sorted_known(column) if in_each_tail else column[:0]
+    if len(values) < 60:
+        return values[:0]
+    places = np.geomspace(3, len(values) / 20, in_each_tail).astype(int)
+    return values[np.concatenate([places, -places])]
+
+
 def _sorted_known(values: np.ndarray) -> np.ndarray:
     values = np.sort(values)
     return values[: np.searchsorted(values, LARGEST)]

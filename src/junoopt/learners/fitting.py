@@ -1,23 +1,36 @@
 """What every learner is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from junoopt.data.dataset import Sample
+from junoopt.runtime.expressions import Node
+from junoopt.runtime.parts import PREDICTION, Part
 
-if TYPE_CHECKING:
-    from junoopt.runtime.predictor import Part
+T = TypeVar("T")
+BINARY = ["background", "signal"]
+Restore = Callable[[str, np.ndarray], np.ndarray]
+"""From a role and its events' predictions for one job, to those for the job that it restates."""
+
+
+class Restated(NamedTuple):
+    job: "Job"
+    restore: Restore
 
 
 @dataclass(frozen=True)
 class Job:
-    """The events and features to learn from. It holds no test events."""
+    """The events and features to learn from. It holds no test events.
+
+    A learner gets weights of mean size 1, some of which may be 0 or negative, and for regression
+    a target of mean 0 and variance 1.
+    """
 
     task: str
     features: list[str]
@@ -27,26 +40,150 @@ class Job:
     threads: int = 1
     pruning_threshold: float | None = None
     """A fit whose curve cannot reach this value may stop."""
-    cache: dict[str, Any] | None = None
-    """Lives as long as these two samples do. A learner keeps one binned matrix in it."""
+    cache: dict[Any, Any] | None = None
+    """Lives as long as these two samples do."""
     classes: list[str] = field(default_factory=list)
     """What the targets number, as `Dataset.classes`. None given are background and signal."""
     loss: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]] | None = None
     """The user's: from targets and predictions, or margins, to gradients and Hessians."""
+    has_long_tails: bool = False
+    """The target is steep, so the few events in the features' tails need bins of their own."""
+    priors: np.ndarray | None = None
+    """For each class, the factor by which its odds will be multiplied after the fit."""
+    outer: Restated | None = None
+
+    @property
+    def samples(self) -> dict[str, Sample]:
+        return {"train": self.train, "validation": self.validation}
+
+    @property
+    def inputs(self) -> list[Node]:
+        """The features, as a part's inputs."""
+        return [["column", name] for name in self.features]
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.classes or BINARY
+
+    def remembered(self, slot: str, key: object, make: Callable[[], T]) -> T:
+        """What `make` gives, kept for later trials until the slot is asked for another key."""
+        if self.cache is None:
+            return make()
+        if slot not in self.cache or self.cache[slot][0] != key:
+            self.cache.pop(slot, None)  # frees the old value before the new one is made
+            self.cache[slot] = key, make()
+        return self.cache[slot][1]
+
+    def restated(
+        self,
+        key: object,
+        change: Callable[[str, Sample], Sample],
+        restore: Restore = lambda _, prediction: prediction,
+        **fields: Any,
+    ) -> "Job":
+        """The same rows, with other targets or weights. `key` must tell one change from another."""
+        samples, inner_cache = self.remembered(
+            "restated",
+            key,
+            lambda: ({role: change(role, each) for role, each in self.samples.items()}, {}),
+        )
+        return replace(self, **samples, cache=inner_cache, outer=Restated(self, restore), **fields)
+
+    def on_events(self, train: Sample, validation: Sample) -> "Job":
+        """A job of its own, on other rows."""
+        return replace(
+            self, train=train, validation=validation, pruning_threshold=None, cache=None, outer=None
+        )
+
+    def as_given(self, role: str, prediction: np.ndarray) -> tuple[Sample, np.ndarray]:
+        """A role's events and their predictions, as they are outside all wrappers."""
+        if self.outer is None:
+            return self.samples[role], prediction
+        return self.outer.job.as_given(role, self.outer.restore(role, prediction))
+
+    def curve_point(self, prediction: np.ndarray) -> float:
+        """A point of `Fit.curve`, from the validation events' predictions for this job."""
+        events, prediction = self.as_given("validation", prediction)
+        if self.task != "regression":
+            return log_loss(events, prediction)
+        squares, weight = (prediction - events.target) ** 2, events.weight
+        if (is_missing := np.isnan(squares)).any():
+            squares, weight = squares[~is_missing], weight[~is_missing]
+        return float(np.sqrt(max(np.average(squares, weights=weight), 0)))
 
 
 @dataclass
 class Fit:
     """A trained model."""
 
-    parts: list["Part"]
+    parts: list[Part]
     ranking: dict[str, float]
-    """Each feature's summed improvement, best first."""
+    """Each feature's summed improvement."""
     curve: list[float] = field(default_factory=list)
-    """Validation RMSE in target units, or log loss, after each round."""
+    """Validation RMSE in the target's units, or log loss, after each round: `Job.curve_point`."""
     pruned: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     """Extras for the record, as JSON."""
+
+    def __post_init__(self) -> None:
+        self.ranking = dict(sorted(self.ranking.items(), key=lambda item: -item[1]))
+
+    def composed(self, outer: Callable[[Node], Node], **details: Any) -> "Fit":
+        """The model whose prediction is `outer` of this one's."""
+        parts = [
+            replace(part, outputs={PREDICTION: outer(part.outputs[PREDICTION])})
+            for part in self.parts
+        ]
+        return replace(self, parts=parts, details=self.details | details)
+
+    def only_where(self, when: Node) -> "Fit":
+        parts = [
+            replace(part, when=["and", when, part.when] if part.when else when)
+            for part in self.parts
+        ]
+        return replace(self, parts=parts)
+
+
+Fitter = Callable[[Job], Fit]
+
+
+def log_loss(events: Sample, prediction: np.ndarray) -> float:
+    """From the probabilities of signal, or those of [events, classes]."""
+    if prediction.ndim == 1:
+        of_true_class = np.abs(prediction + (events.target - 1))
+    else:
+        of_true_class = prediction[np.arange(len(events)), events.target.astype(np.intp)]
+    losses = -np.log(np.maximum(of_true_class, np.finfo(float).eps))
+    return float(np.average(losses, weights=events.weight))
+
+
+def combined(fits: list[Fit], weights: list[float], task: str, details: Mapping[str, Any]) -> Fit:
+    """One model of several that serve different rows. `weights` are their validation events'."""
+    ranking: dict[str, float] = {}
+    for fit in fits:
+        ranking |= {name: ranking.get(name, 0.0) + gain for name, gain in fit.ranking.items()}
+    curves, curve = [fit.curve for fit in fits], []
+    if all(curves):
+        rounds, power = max(map(len, curves)), 2 if task == "regression" else 1
+        # A fit that has stopped stays at its best value.
+        padded = np.array([each + [min(each)] * (rounds - len(each)) for each in curves])
+        curve = (np.average(padded**power, axis=0, weights=weights) ** (1 / power)).tolist()
+    return Fit([part for fit in fits for part in fit.parts], ranking, curve, details=dict(details))
+
+
+def random_order(sample: Sample) -> np.ndarray:
+    """The rows, shuffled in a way that ignores the order in which they came."""
+    if sample.identity is None:
+        return sample.group_numbers()
+    group = sample.identity.group
+    order = np.argsort(group)
+    has_ties = (np.diff(group[order]) == 0).any()
+    return np.lexsort((sample.target, group)) if has_ties else order
+
+
+def thinned(sample: Sample, most: int) -> Sample:
+    """At most this many events, drawn at random, as a file may be sorted."""
+    return sample if len(sample) <= most else sample.take(np.sort(random_order(sample)[:most]))
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
@@ -57,12 +194,3 @@ def one_blas_thread() -> AbstractContextManager[object]:
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def thinned(sample: Sample, most: int, seed: int, among: np.ndarray | None = None) -> Sample:
-    """At most this many events, or of those in a mask, drawn at random as a file may be sorted."""
-    if among is None and len(sample) <= most:
-        return sample
-    rows = np.arange(len(sample)) if among is None else np.flatnonzero(among)
-    drawn = np.random.default_rng(seed).choice(rows, min(most, len(rows)), replace=False)
-    return sample.take(np.sort(drawn))

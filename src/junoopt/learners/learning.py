@@ -1,39 +1,40 @@
-"""Train either kind of model, with the options that they share."""
+"""Train any learner, with the keys that every kind takes."""
 
-from dataclasses import replace
 from functools import partial
 
-from junoopt.learners.fitting import Fit, Job
-from junoopt.learners.ranges import fit_ranges
-from junoopt.spec import TreeSettings, XGBoostSettings
+from junoopt.errors import InputError
+from junoopt.learners.base import Learner
+from junoopt.learners.fitting import Fit, Fitter, Job
+from junoopt.learners.wrappers.classes import balance_classes, one_against_rest
+from junoopt.learners.wrappers.cross_apply import cross_apply
+from junoopt.learners.wrappers.ranges import split_into_ranges
+from junoopt.learners.wrappers.relative_to import relative_to
+from junoopt.learners.wrappers.target import standardise, transform_target
+from junoopt.learners.wrappers.top_features import keep_top_features
+from junoopt.learners.wrappers.uneven_weights import even_out_weights
+from junoopt.learners.wrappers.wild_values import leave_out_wild_targets
+
+# From the outermost wrapper inward.
+_SHARED = (cross_apply, keep_top_features, split_into_ranges)
+_REGRESSION = (
+    *_SHARED,
+    even_out_weights,
+    relative_to,
+    transform_target,
+    leave_out_wild_targets,
+    standardise,
+)
+_CLASSIFICATION = (*_SHARED, balance_classes, even_out_weights, one_against_rest)
 
 
-def fit(settings: XGBoostSettings | TreeSettings, job: Job) -> Fit:
-    keep = settings.top_features
-    if keep is None or keep >= len(job.features):
-        return _fit_features(settings, job)
-    ranking = _fit_features(settings, replace(job, pruning_threshold=None)).ranking
-    # A `relative_to` column is needed whatever its rank, so it takes one of the places.
-    needed = getattr(settings, "relative_to", None)
-    ranked = sorted(job.features, key=lambda name: (name != needed, -ranking.get(name, 0.0)))
-    top = _fit_features(settings, replace(job, features=ranked[:keep]))
-    top.details |= {"top_features": ranked[:keep], "full_ranking": ranking}
-    return top
+def fit(learner: Learner, job: Job) -> Fit:
+    if not isinstance(learner, Learner):  # TEMPORARY
+        from junoopt.plugins import LEARNERS
 
-
-def _fit_features(settings: XGBoostSettings | TreeSettings, job: Job) -> Fit:
-    if not settings.ranges:
-        return _fit_one(settings, job)
-    ((variable, edges),) = settings.ranges.items()
-    return fit_ranges(partial(_fit_one, settings), job, variable, edges)
-
-
-def _fit_one(settings: XGBoostSettings | TreeSettings, job: Job) -> Fit:
-    # Each learner is imported only when asked for: the tree brings Numba with it.
-    if settings.kind == "tree":
-        from junoopt.learners.tree import fit_tree
-
-        return fit_tree(settings, job)
-    from junoopt.learners.boosted import fit_xgboost
-
-    return fit_xgboost(settings, job)
+        learner = LEARNERS[learner.kind](**learner.model_dump(exclude_unset=True))
+    if job.loss and not learner.takes_gradients:
+        raise InputError(f"loss: `model.kind: {learner.name}` cannot train with a loss of yours.")
+    fitter: Fitter = learner.fit
+    for wrapper in reversed(_REGRESSION if job.task == "regression" else _CLASSIFICATION):
+        fitter = partial(wrapper, fitter, learner)
+    return fitter(job)

@@ -8,57 +8,75 @@ from dataclasses import replace
 
 import numpy as np
 
-from junoopt.learners.boosted import fit_xgboost
+from junoopt.data.dataset import Sample
+from junoopt.learners.base import Learner
 from junoopt.learners.fitting import Job, one_blas_thread, thinned
-from junoopt.runtime.predictor import predict_parts
-from junoopt.spec import TreeSettings, XGBoostSettings
+from junoopt.learners.kinds.xgboost import XGBoost
+from junoopt.learners.learning import fit
+from junoopt.learners.robust import fences, soft_log_if_steep
+from junoopt.runtime.parts import predict_parts
 
 MOST_EVENTS = 30_000
 MOST_PARTNERS = 6
 PARTNER_BINS = 5
 
 
-def screen(
-    settings: XGBoostSettings | TreeSettings, job: Job, candidates: list[str], keep: int
-) -> list[str]:
+def screen(learner: Learner, job: Job, candidates: list[str], keep: int) -> list[str]:
     """The `keep` candidates most worth a full refit beside `job.features`, best first."""
     if len(candidates) <= keep:
         return candidates
-    relative_to = getattr(settings, "relative_to", None)
-    selected = list(dict.fromkeys([*job.features, *(settings.ranges or ())]))
-    train = thinned(job.train, MOST_EVENTS, job.seed)
-    validation = thinned(job.validation, MOST_EVENTS // 4, job.seed)
-    quick = XGBoostSettings(
-        relative_to=relative_to, n_estimators=60, early_stopping_rounds=4, learning_rate=0.3
+    samples = thinned(job.train, MOST_EVENTS), thinned(job.validation, MOST_EVENTS // 4)
+    train, validation = samples if job.task == "regression" else map(_balanced, samples)
+    quick = XGBoost(
+        relative_to=learner.relative_to,
+        transform=learner.transform,
+        n_estimators=60,
+        early_stopping_rounds=4,
+        learning_rate=0.3,
     )
-    small = replace(
-        job,
-        features=selected,
-        train=train,
-        validation=validation,
-        pruning_threshold=None,
-        cache=None,
-    )
-    base = fit_xgboost(quick, small)
-    prediction = predict_parts(base.parts, train.inputs, job.threads)
-    is_known = np.isfinite(prediction)
-    train, prediction = train.take(is_known), prediction[is_known]
+    selected = list(dict.fromkeys([*job.features, *(learner.ranges or ())]))
+    base = fit(quick, replace(job.on_events(train, validation), features=selected, loss=None))
+    outputs = predict_parts(base.parts, train.inputs, job.threads).reshape(len(train), -1)
+    is_known = np.isfinite(outputs[:, 0])
+    train, outputs = train.take(is_known), outputs[is_known].T
 
-    gradient, curvature = train.weight * (train.target - prediction), np.abs(train.weight)
-    if job.task == "classification":
-        curvature = curvature * prediction * (1 - prediction)
-    elif relative_to:
-        gradient, curvature = gradient * prediction, curvature * prediction**2
-    known = [prediction, *(train.inputs[name] for name in base.ranking)]
-    histograms = _Histograms(gradient, curvature, known[: MOST_PARTNERS + 1])
+    known = [*outputs, *(train.inputs[name] for name in base.ranking)]
+    partners = known[: MOST_PARTNERS + 1]
+    if job.task == "regression":
+        derivatives = [_of_squared_error(quick, train, outputs[0])]
+    else:
+        classes = range(len(outputs)) if len(outputs) > 1 else [1]
+        derivatives = [
+            (train.weight * ((train.target == it) - p), np.abs(train.weight) * p * (1 - p))
+            for it, p in zip(classes, outputs, strict=True)
+        ]
+    histograms = [_Histograms(*each, partners) for each in derivatives]
     columns = np.array([train.inputs[name] for name in candidates])
     # A candidate that mostly repeats the selected features hides its news in what is left over.
     orders = [
-        np.argsort([-histograms.gain(column) for column in view], kind="stable")
+        np.argsort([-sum(it.gain(column) for it in histograms) for column in view], kind="stable")
         for view in (columns, _left_over(columns, known))
     ]
     in_turn = dict.fromkeys(np.transpose(orders).ravel().tolist())
     return [candidates[place] for place in in_turn][:keep]
+
+
+def _balanced(sample: Sample) -> Sample:
+    label = sample.target.astype(np.intp)
+    totals = np.bincount(label, np.abs(sample.weight))
+    return replace(sample, weight=sample.weight / np.where(totals, totals, 1)[label])
+
+
+def _of_squared_error(
+    learner: Learner, events: Sample, prediction: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The negative gradient and the curvature, in the terms in which the target is learnt."""
+    residual, slope = events.target - prediction, prediction if learner.relative_to else 1
+    if learner.transform != "none":
+        if soft_log := soft_log_if_steep(events.target):
+            residual, slope = soft_log(events.target) - soft_log(prediction), 1
+        residual = residual.clip(*fences(residual))
+    return events.weight * residual * slope, np.abs(events.weight) * slope**2
 
 
 class _Histograms:
@@ -103,4 +121,5 @@ def _standard(column: np.ndarray) -> np.ndarray:
     values = column[is_known].astype(float)
     if not len(values):
         return np.zeros(len(column))
+    values = values.clip(*fences(values))
     return np.where(is_known, (column - values.mean()) / (values.std() or 1), 0).clip(-5, 5)

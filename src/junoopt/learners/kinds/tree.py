@@ -1,6 +1,6 @@
 """`kind: tree`."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -9,6 +9,7 @@ from junoopt.plugins import LEARNERS
 from junoopt.spec.base import AnyCase, Count, Integer, NonNegative, Share
 
 if TYPE_CHECKING:
+    from junoopt.data.dataset import Sample
     from junoopt.learners.fitting import Fit, Job
 
 MOST_BINS = 4096
@@ -27,6 +28,8 @@ class GlastTree(Learner):
     }
 
     kind: Literal["tree"] = "tree"
+    transform: Annotated[Literal["auto", "none"], AnyCase] = "none"
+    """`auto` evens out weights over many decades, which changes the leaves' purities."""
     criterion: Annotated[Literal["gini", "entropy"], AnyCase] = "gini"
     """What a cut should lower."""
     min_events: Count = 100
@@ -42,7 +45,16 @@ class GlastTree(Learner):
     max_bin: Annotated[Integer, Field(ge=2, le=MOST_BINS)] | None = None
     """Bins for each feature. Default: 256, or one for each value with up to 4,096 events."""
 
+    @property
+    def gives_a_vote(self) -> bool:
+        return self.boost > 1
+
     def fit(self, job: "Job") -> "Fit":
-        from junoopt.learners.tree import fit_tree
+        from junoopt.learners.tree.fit import fit_tree
 
         return fit_tree(self, job)
+
+    def describe(self, fit: "Fit", test: "Sample") -> dict[str, Any]:
+        from junoopt.learners.tree.leaves import leaf_purities
+
+        return {"leaves": leaf_purities(fit, test)}

@@ -16,7 +16,7 @@ REFUSED = {
     for reason, names in {
         "threads follow --workers": ("n_jobs", "nthread"),
         "the start value is the training events' mean": ("base_score",),
-        "early stopping watches validation RMSE or log loss": ("eval_metric", "callbacks"),
+        "early stopping watches the loss being trained": ("eval_metric", "callbacks"),
         "NaN alone is missing": ("missing",),
         "features are numbers, and there is one target": (
             "enable_categorical", "feature_types", "max_cat_threshold", "max_cat_to_onehot",
@@ -36,6 +36,8 @@ class XGBoost(Learner):
     """Gradient-boosted trees. Parameters have their scikit-learn names; null is the default."""
 
     name = "xgboost"
+    takes_many_classes = True
+    takes_gradients = True
     search_space: ClassVar = {
         "model.max_depth": {"low": 3, "high": 10},
         "model.learning_rate": {"low": 0.03, "high": 0.3, "log": True},
@@ -86,8 +88,12 @@ class XGBoost(Learner):
     def needs_gpu(self) -> bool:
         return self.device == "cuda"
 
+    @property
+    def is_constrained(self) -> bool:
+        return bool(self.monotone_constraints or self.interaction_constraints)
+
     def fit(self, job: "Job") -> "Fit":
-        from junoopt.learners.boosted import fit_xgboost
+        from junoopt.learners.boosting.training import fit_xgboost
 
         return fit_xgboost(self, job)
 
@@ -103,6 +109,6 @@ class XGBoost(Learner):
     def _parameters_agree(self) -> Self:
         if self.max_depth == 0 and not self.max_leaves:
             raise ValueError("`max_depth: 0` is no limit, so it needs `max_leaves`")
-        if self.relative_to and (self.monotone_constraints or self.interaction_constraints):
+        if self.relative_to and self.is_constrained:
             raise ValueError("constraints bind only the trees, so they need `relative_to: null`")
         return self

@@ -1,6 +1,3 @@
-"""`kind: tree`: classification trees in the manner of GLAST, alone or boosted."""
+"""How `kind: tree` is trained: classification trees in the manner of GLAST, alone or boosted."""
 
-from junoopt.learners.tree.fit import fit_tree
-from junoopt.learners.tree.leaves import leaf_purities
-
-__all__ = ["fit_tree", "leaf_purities"]
+from junoopt.learners.tree.leaves import leaf_purities  # noqa: F401  TEMPORARY

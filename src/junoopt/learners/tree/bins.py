@@ -1,13 +1,15 @@
 """Features as small whole numbers, so that a node's cuts are tried from one histogram."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from junoopt.data.dataset import Sample
 from junoopt.learners.binning import LARGEST, bin_edges
-from junoopt.spec.tree import MOST_BINS
+from junoopt.learners.fitting import random_order
+from junoopt.learners.kinds.tree import MOST_BINS
+from junoopt.startup import cached_njit
 
 USUAL_BINS = 256
 EVENTS_FOR_QUANTILES = 16_384
@@ -27,10 +29,10 @@ class Bins(NamedTuple):
 def bin_features(sample: Sample, features: list[str], max_bin: int | None) -> Bins:
     most = max_bin or (MOST_BINS if len(sample) <= MOST_BINS else USUAL_BINS)
     # Each class places half of the edges, so that a rare signal's region is resolved too.
-    random = np.random.default_rng(0)
-    classes = [np.flatnonzero(sample.target == label) for label in (0, 1)]
+    order = random_order(sample)
+    classes = [order[sample.target[order] == label] for label in (0, 1)]
     size = min(EVENTS_FOR_QUANTILES, len(sample))
-    probe = np.sort(np.concatenate([np.resize(random.permutation(rows), size) for rows in classes]))
+    probe = np.sort(np.concatenate([np.resize(rows, size) for rows in classes]))
 
     codes = np.empty((len(features), len(sample)), np.uint16)
     lowest, highest = [], []
@@ -54,7 +56,7 @@ def _as_heap(edges: np.ndarray) -> np.ndarray:
     return np.concatenate([padded[:1], *by_level])
 
 
-@njit(nogil=True, cache=True)
+@partial(cached_njit, nogil=True)
 def _encode(
     column: np.ndarray, heap: np.ndarray, codes: np.ndarray, lowest: np.ndarray, highest: np.ndarray
 ) -> None:

@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from junoopt.data.dataset import Sample
-from junoopt.errors import InputError
 from junoopt.learners.fitting import Fit, Job
+from junoopt.learners.kinds.tree import GlastTree
 from junoopt.learners.tree.bins import Bins, bin_features
 from junoopt.learners.tree.growth import Grown, grow_tree
 from junoopt.learners.tree.kernels import find_leaves
-from junoopt.learners.tree.leaves import matrix_of
-from junoopt.learners.tree_nodes import LEAF, Tree, as_part
-from junoopt.runtime.expressions import Node
-from junoopt.spec import TreeSettings
+from junoopt.learners.tree.leaves import matrix_of, with_odds
+from junoopt.runtime.forest import LEAF
+from junoopt.runtime.purity_trees import Tree, as_part
 
 SMALLEST_FACTOR = 1.001
 """Boosting ends at a tree that is no better than this."""
@@ -24,50 +22,33 @@ SMALLEST_CELL = 100
 LEVELS_SHOWN = 3
 
 
-def fit_tree(settings: TreeSettings, job: Job) -> Fit:
+def fit_tree(settings: GlastTree, job: Job) -> Fit:
     """`details` has `trees`, `leaves`, `tree_weights`, `negative_weights` and `top` (see _top)."""
     label, weight = job.train.target.astype(np.uint8), job.train.weight
-    if not _has_both_classes(label, weight):
-        raise InputError(
-            "A tree needs both signal and background among its training events, "
-            "each with a positive total weight."
-        )
+    key = list(job.features), settings.max_bin
+    bins = job.remembered("tree bins", key, lambda: bin_features(job.train, *key))
     trees, improvements = [], np.zeros(len(job.features))
-    for grown in _boosted(settings, _bins(settings, job), label, weight):
+    for grown in _boosted(settings, bins, label, weight):
         trees.append(grown.tree)
         improvements += grown.improvements
-    ranking = sorted(zip(job.features, improvements.tolist(), strict=True), key=lambda it: -it[1])
-    inputs = [["column", name] for name in job.features]
+    odds = 1.0 if job.priors is None else job.priors[1] / job.priors[0]
+    shown = replace(trees[0], purity=with_odds(trees[0].purity, odds))
     return Fit(
-        parts=[as_part(trees, inputs)],
-        ranking=dict(ranking),
-        curve=_validation_curve(trees, inputs, job.validation),
+        parts=[as_part(trees, job.inputs)],
+        ranking=dict(zip(job.features, improvements.tolist(), strict=True)),
+        curve=_validation_curve(trees, job),
         details={
             "trees": len(trees),
             "leaves": sum(int(np.count_nonzero(tree.left == LEAF)) for tree in trees),
             "tree_weights": [tree.weight for tree in trees],
             "negative_weights": int(np.count_nonzero(weight < 0)),
-            "top": _top(trees[0], job.features),
+            "top": _top(shown, job.features),
         },
     )
 
 
-def _has_both_classes(label: np.ndarray, weight: np.ndarray) -> bool:
-    """Whether each class has a positive total that is more than rounding error."""
-    return bool(np.bincount(label, weight, 2).min() > 1e-12 * np.abs(weight).sum())
-
-
-def _bins(settings: TreeSettings, job: Job) -> Bins:
-    cache = {} if job.cache is None else job.cache
-    key = (list(job.features), settings.max_bin)
-    if "tree" not in cache or cache["tree"][0] != key:
-        cache.pop("tree", None)  # frees the old matrix before the new one is made
-        cache["tree"] = key, bin_features(job.train, *key)
-    return cache["tree"][1]
-
-
 def _boosted(
-    settings: TreeSettings, bins: Bins, label: np.ndarray, weight: np.ndarray
+    settings: GlastTree, bins: Bins, label: np.ndarray, weight: np.ndarray
 ) -> Iterator[Grown]:
     if settings.boost < 2:
         yield grow_tree(settings, bins, label, weight)
@@ -96,7 +77,7 @@ def _cancelled(min_events: int, bins: Bins, label: np.ndarray, weight: np.ndarra
     signs apart makes cells, and each cell's events share its net weight in proportion to |weight|.
     """
     cancelled = np.abs(weight)
-    cells = TreeSettings(kind="tree", min_events=max(min_events, SMALLEST_CELL))
+    cells = GlastTree(min_events=max(min_events, SMALLEST_CELL))
     for rows in (np.flatnonzero(label == each) for each in (0, 1)):
         is_positive = (weight[rows] > 0).astype(np.uint8)
         grown = grow_tree(
@@ -110,19 +91,15 @@ def _cancelled(min_events: int, bins: Bins, label: np.ndarray, weight: np.ndarra
     return cancelled
 
 
-def _validation_curve(trees: list[Tree], inputs: list[Node], sample: Sample) -> list[float]:
+def _validation_curve(trees: list[Tree], job: Job) -> list[float]:
     """The log loss after each tree."""
-    if not sample.weight.sum() > 0:
-        return []
-    values = matrix_of(sample, inputs)
-    sign, share = 2 * sample.target - 1, sample.weight / sample.weight.sum()
-    votes, total, curve = np.zeros(len(sample)), 0.0, []
+    values = matrix_of(job.validation, job.inputs)
+    votes, total, curve = np.zeros(len(job.validation)), 0.0, []
     for tree in trees:
         leaves = find_leaves(tree.feature, tree.cut, tree.left, values)
         votes += (tree.weight * tree.purity.astype(np.float64))[leaves]
         total += tree.weight
-        of_true_class = 1 - sample.target + sign * (votes / total)
-        curve.append(-float(np.log(np.maximum(of_true_class, np.finfo(float).eps)) @ share))
+        curve.append(job.curve_point(votes / total))
     return curve
 
 

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from junoopt.learners.kinds.tree import GlastTree
 from junoopt.learners.tree import kernels
 from junoopt.learners.tree.bins import Bins
-from junoopt.learners.tree_nodes import LEAF, Tree
-from junoopt.spec import TreeSettings
+from junoopt.runtime.forest import LEAF
+from junoopt.runtime.purity_trees import Tree
 
 
 class Grown(NamedTuple):
@@ -18,7 +19,7 @@ class Grown(NamedTuple):
     """The leaf of each training event."""
 
 
-def grow_tree(settings: TreeSettings, bins: Bins, label: np.ndarray, weight: np.ndarray) -> Grown:
+def grow_tree(settings: GlastTree, bins: Bins, label: np.ndarray, weight: np.ndarray) -> Grown:
     events, features = bins.codes.shape
     weight = _summable(weight)
     min_events = min(settings.min_events, events)

@@ -1,5 +1,6 @@
 """The loops over events and bins. A histogram's row holds background, signal and a count."""
 
+from functools import partial
 from math import log
 
 import numpy as np
@@ -7,7 +8,8 @@ from numba import njit
 
 from junoopt.learners.binning import LARGEST
 from junoopt.learners.tree.bins import Bins
-from junoopt.learners.tree_nodes import LEAF
+from junoopt.runtime.forest import LEAF
+from junoopt.startup import cached_njit
 
 BACKGROUND, SIGNAL, COUNT = range(3)
 ROUNDING = 1e-13
@@ -29,7 +31,7 @@ NODE = np.dtype(
 )
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@partial(cached_njit, nogil=True, error_model="numpy")
 def grow(
     bins: Bins,
     label: np.ndarray,
@@ -166,7 +168,7 @@ def _partition(rows: np.ndarray, spare: np.ndarray, bins: Bins, feature: int, cu
         rows[lefts + place] = spare[place]
 
 
-@njit(nogil=True, cache=True)
+@partial(cached_njit, nogil=True)
 def find_leaves(
     feature: np.ndarray, cut: np.ndarray, left: np.ndarray, values: np.ndarray
 ) -> np.ndarray:

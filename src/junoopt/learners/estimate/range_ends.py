@@ -1,30 +1,35 @@
-"""Sharp ends of the training range, and how to keep a model from learning them.
+"""Ends of the training range, and how to keep a model from learning them.
 
-A model that knows that no target lies beyond an end pulls its predictions inward there. That
-says something of the sample, and nothing of the detector. All values here are logarithms.
+A model that knows that few targets lie beyond an end pulls its predictions inward there. That
+says something of the sample, and nothing of the detector.
+
+Targets and estimates are logarithms here, so their differences are relative errors.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from junoopt.learners.smooth import Ramp, Sum
+from junoopt.learners.estimate.smooth import Ramp, Sum
+from junoopt.learners.robust import robust_width
 
 STRAY_SHARE = 0.002
-"""An end is found past this share of events, as a few may lie beyond it."""
+"""The end is put past this share of the events, as a few may lie beyond it."""
 ZONE_SIGMAS = 2.5
+"""The zone that feels an end reaches this many resolutions inward."""
 FEWEST_EVENTS = 30
 LARGEST_SHARE = 0.1
-"""A zone may take this much of the events, and of the range. A wider one is no mere edge."""
+"""A zone may take this much of the events, and of the range."""
 
 
 class End(NamedTuple):
     place: float
+    """In log(target)."""
     inner: float
-    """Estimates between the end and this may feel the end."""
+    """The other edge of its zone."""
 
     def depth(self, values: np.ndarray) -> np.ndarray:
-        """0 at the end and 1 at `inner`."""
+        """In zones: 0 at the end, 1 at `inner`, and negative outside the range."""
         return (values - self.place) / (self.inner - self.place)
 
 
@@ -33,16 +38,17 @@ def sharp_ends(target: np.ndarray, estimate: np.ndarray) -> list[End]:
     order = np.argsort(target)
     ends = []
     for inward, rows in ((1, order), (-1, order[::-1])):
-        near = rows[: max(FEWEST_EVENTS, len(rows) // 40)]
-        zone = ZONE_SIGMAS * robust_width(estimate[near] - target[near])
+        outermost = rows[: max(FEWEST_EVENTS, len(rows) // 40)]
+        zone = ZONE_SIGMAS * robust_width(estimate[outermost] - target[outermost])
         place = float(target[rows[int(STRAY_SHARE * len(rows))]])
         if not 1e-6 < zone < LARGEST_SHARE * np.ptp(target):
             continue
         end = End(place, place + inward * zone)
         depth = end.depth(target)
-        within, beyond = (np.abs(depth - 0.25) < 0.75).sum(), (depth <= -0.5).sum()
-        lost = max(within, (end.depth(estimate) <= 1).sum())
-        if within >= max(FEWEST_EVENTS, 3 * beyond) and lost <= LARGEST_SHARE * len(target):
+        # A long tail has more events beyond half a zone outside than from there to `inner`.
+        within, beyond = ((depth > -0.5) & (depth < 1)).sum(), (depth <= -0.5).sum()
+        left_out = max(within, (end.depth(estimate) <= 1).sum())
+        if within >= max(FEWEST_EVENTS, beyond) and left_out <= LARGEST_SHARE * len(target):
             ends.append(end)
     return ends
 
@@ -73,7 +79,3 @@ def bias_ramp(
     # A line that cannot tell these events from others would spread the ramp over all of them.
     is_sharp = abs(response) > abs(picked @ by_target) / 2
     return Sum([(ramp,)], 0.0, np.array([bias / response])) if is_significant and is_sharp else None
-
-
-def robust_width(values: np.ndarray) -> float:
-    return float(1.4826 * np.median(np.abs(values - np.median(values))))

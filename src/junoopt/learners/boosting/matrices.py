@@ -1,14 +1,14 @@
 """XGBoost's forms of the training and validation events, kept between trials."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import xgboost
 
 from junoopt.data.dataset import Sample
-from junoopt.learners.binning import bin_edges
-from junoopt.learners.fitting import Job
+from junoopt.learners.binning import bin_edges, tail_edges
+from junoopt.learners.fitting import Job, random_order
 from junoopt.runtime.expressions import Node, evaluate_input
 
 BATCH_ROWS = 500_000
@@ -17,30 +17,25 @@ CACHED_ROWS = 2048
 PROBES_FOR_A_BIN = 256
 
 
-@dataclass
-class Matrices:
-    key: tuple[object, ...]
+class Matrices(NamedTuple):
     train: xgboost.DMatrix
     validation: xgboost.DMatrix
 
 
 def matrices(job: Job, inputs: list[Node], max_bin: int, is_binned: bool) -> Matrices:
-    """These depend on no label, so trials that differ in other settings share them."""
-    cache = {} if job.cache is None else job.cache
-    key = inputs, max_bin, is_binned
-    if "matrices" in cache and cache["matrices"].key == key:
-        return cache["matrices"]
-    cache.pop("matrices", None)
-    if is_binned:
-        edges = xgboost.QuantileDMatrix(_edges(job.train, inputs, max_bin), max_bin=max_bin)
-        train: xgboost.DMatrix = xgboost.QuantileDMatrix(
-            _Batches(job.train, inputs), ref=edges, max_bin=max_bin, nthread=job.threads
-        )
-    else:
-        train = xgboost.DMatrix(stack(job.train, inputs), nthread=job.threads)
-    validation = xgboost.DMatrix(stack(job.validation, inputs), nthread=job.threads)
-    cache["matrices"] = Matrices(key, train, validation)
-    return cache["matrices"]
+    """Trials that differ only in other settings share these."""
+
+    def make() -> Matrices:
+        validation = xgboost.DMatrix(stack(job.validation, inputs), nthread=job.threads)
+        if not is_binned:
+            train = xgboost.DMatrix(stack(job.train, inputs), nthread=job.threads)
+            return Matrices(train, validation)
+        edges = xgboost.QuantileDMatrix(_edges(job, inputs, max_bin), max_bin=max_bin)
+        batches = _Batches(job.train, inputs)
+        train = xgboost.QuantileDMatrix(batches, ref=edges, max_bin=max_bin, nthread=job.threads)
+        return Matrices(train, validation)
+
+    return job.remembered("matrices", (inputs, max_bin, is_binned), make)
 
 
 def stack(sample: Sample, inputs: list[Node]) -> np.ndarray:
@@ -53,27 +48,30 @@ def stack(sample: Sample, inputs: list[Node]) -> np.ndarray:
     return table
 
 
-def _edges(sample: Sample, inputs: list[Node], max_bin: int) -> np.ndarray:
+def _edges(job: Job, inputs: list[Node], max_bin: int) -> np.ndarray:
     """A small table whose values XGBoost takes as its cuts: its own sketch is ten times slower."""
-    probe = _probe(np.abs(sample.weight), PROBES_FOR_A_BIN * max_bin)
+    probe = _probe(job.train, PROBES_FOR_A_BIN * max_bin)
+    in_each_tail = max_bin // 8 if job.has_long_tails else 0
     columns = []
     for node in inputs:
-        column = evaluate_input(node, sample.inputs, len(sample))
+        column = evaluate_input(node, job.train.inputs, len(job.train))
         ends = np.fmin.reduce(column), np.fmax.reduce(column)
-        columns.append(np.concatenate([ends, bin_edges(column, probe, max_bin)]))
+        edges = bin_edges(column, probe, max_bin - 2 * in_each_tail)
+        columns.append(np.concatenate([ends, edges, tail_edges(column, in_each_tail)]))
     table = np.full((max(map(len, columns)), len(inputs)), np.nan, np.float32)
     for place, column in enumerate(columns):
         table[: len(column), place] = column
     return table
 
 
-def _probe(weight: np.ndarray, size: int) -> np.ndarray | slice:
+def _probe(sample: Sample, size: int) -> np.ndarray | slice:
     """Rows drawn in proportion to their weights, one from each equal slice of the total."""
-    if len(weight) <= size and not np.ptp(weight):
+    if len(sample) <= size and not np.ptp(sample.weight):
         return slice(None)
-    size, summed = min(size, 4 * len(weight)), weight.cumsum()
+    order = random_order(sample)
+    size, summed = min(size, 4 * len(sample)), np.abs(sample.weight[order]).cumsum()
     shares = (np.arange(size) + np.random.default_rng(0).random(size)) / size
-    return np.searchsorted(summed, shares * summed[-1])
+    return np.sort(order[np.searchsorted(summed, shares * summed[-1])])
 
 
 class _Batches(xgboost.DataIter):

@@ -1,0 +1,1 @@
+"""How `kind: xgboost` is trained."""

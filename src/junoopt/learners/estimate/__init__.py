@@ -1,0 +1,1 @@
+"""The first estimate of `relative_to`."""

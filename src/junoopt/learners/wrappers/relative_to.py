@@ -1,0 +1,117 @@
+"""`relative_to`: learn the target over a first estimate of it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from junoopt.data.dataset import Sample, concatenate
+from junoopt.learners.base import Learner
+from junoopt.learners.estimate import spectrum_lines
+from junoopt.learners.estimate.first_estimate import Estimate, first_estimate
+from junoopt.learners.estimate.line import Line, fit_line, variance
+from junoopt.learners.fitting import Fit, Fitter, Job, thinned
+from junoopt.learners.robust import EVENTS_TO_JUDGE
+from junoopt.learners.wrappers.target import check_positive, fit_transformed, is_automatic
+from junoopt.runtime.expressions import Node
+
+FEWEST_PLAIN_EVENTS = 2000
+PLAIN_EVENTS_FOR_A_WILD_ONE = 20
+
+
+def relative_to(inner: Fitter, learner: Learner, job: Job) -> Fit:
+    if learner.relative_to:
+        check_positive(job, "model.relative_to", "Set it to null")
+        return _fit_relative(inner, learner, learner.relative_to, job)
+    if not is_automatic(learner, job) or learner.is_constrained:
+        return inner(job)
+    # Only a first estimate keeps a model from snapping to the lines of a target that has them.
+    column, shift = job.remembered("lines", list(job.features), lambda: _column_for_lines(job))
+    if column is None:
+        return inner(job)
+    fit = fit_transformed(
+        lambda shifted: _fit_relative(inner, learner, column, shifted),
+        job,
+        ("shifted", shift),
+        lambda target: target + shift,
+        lambda node: ["sub", node, ["number", shift]] if shift else node,
+    )
+    return replace(fit, details=fit.details | {"relative_to": column})
+
+
+def _column_for_lines(job: Job) -> tuple[str | None, float]:
+    """The feature that best resolves the target's lines, and what makes every target positive."""
+    events = thinned(job.train, EVENTS_TO_JUDGE)
+    if not job.features or not spectrum_lines.may_have_lines(events.target):
+        return None, 0.0
+    correlations = spectrum_lines.correlations(events, job.features)
+    column = max(correlations, key=correlations.__getitem__)
+    if correlations[column] < spectrum_lines.TRACKS_THE_TARGET:
+        return None, 0.0
+    targets = np.concatenate([job.train.target, job.validation.target])
+    shift = 0.0 if targets.min() > 0 else float(3 * np.ptp(targets) - targets.min())
+    events = events.take(~np.isnan(events.inputs[column]) & (events.weight != 0))
+    events = replace(events, target=events.target + shift)
+    estimate = fit_line(events, column, is_steep=False).values(events)
+    has_lines = spectrum_lines.has_lines(np.log(events.target), np.log(estimate))
+    return column if has_lines else None, shift
+
+
+def _fit_relative(inner: Fitter, learner: Learner, column: str, job: Job) -> Fit:
+    options = column, learner.first_estimate == "smooth", learner.transform != "none"
+    key = options, list(job.features)
+    first = job.remembered("estimate", key, lambda: first_estimate(job, *options))
+
+    def ratios(role: str, sample: Sample) -> Sample:
+        weight = sample.weight * first.precision[role]
+        ratio = np.where(weight != 0, sample.target / first.values[role], 1)
+        return replace(sample, target=ratio, weight=weight)
+
+    relative = job.restated(
+        key,
+        ratios,
+        lambda role, ratio: first.values[role] * ratio,
+        features=first.features,
+        has_long_tails=first.line.is_steep,
+    )
+    fit = inner(relative).composed(lambda ratio: ["mul", first.node, ratio], **first.details)
+    # A learner's gains are sums of squares over events, of a target of variance 1.
+    weight = np.abs(relative.train.weight)
+    unit = np.count_nonzero(weight) / (variance(relative.train.target, weight) or 1)
+    ranking = {
+        name: fit.ranking.get(name, 0.0) + unit * first.gains.get(name, 0.0)
+        for name in job.features
+    }
+    fit = replace(fit, ranking=ranking)
+    return _with_plain_part(inner, job, column, first, fit, serves_missing=not learner.relative_to)
+
+
+def _with_plain_part(
+    inner: Fitter, job: Job, column: str, first: Estimate, fit: Fit, serves_missing: bool
+) -> Fit:
+    """Where the column is wild, as when saturated, a model of the plain target takes over."""
+    is_wild = {
+        role: np.isnan(first.values[role]) & (serves_missing | ~np.isnan(sample.inputs[column]))
+        for role, sample in job.samples.items()
+    }
+    count = sum(int(each.sum()) for each in is_wild.values())
+    if not count:
+        return fit
+    most = max(FEWEST_PLAIN_EVENTS, PLAIN_EVENTS_FOR_A_WILD_ONE * count)
+    train, validation = (
+        concatenate([sample.take(is_wild[role]), thinned(sample.take(~is_wild[role]), most)])
+        for role, sample in job.samples.items()
+    )
+    value: Node = ["column", column]
+    low, high = _fences(job, first.line)
+    when: Node = ["or", ["lt", value, ["number", low]], ["gt", value, ["number", high]]]
+    plain = inner(job.on_events(train, validation))
+    plain = plain.only_where(["alt", when, ["number", int(serves_missing)]])
+    details = fit.details | {"wild_in_column": int(is_wild["train"].sum())}
+    return replace(fit, parts=plain.parts + fit.parts, details=details)
+
+
+def _fences(job: Job, line: Line) -> tuple[float, float]:
+    """On a side where no wild value was seen, the line goes on for ever."""
+    values = np.concatenate([sample.inputs[line.column] for sample in job.samples.values()])
+    largest, (low, high) = float(np.finfo(np.float32).max), line.column_values
+    return low if (values < low).any() else -largest, high if (values > high).any() else largest

@@ -1,0 +1,96 @@
+"""Target transforms. The model undoes them, so it predicts in the target's own units."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from junoopt.data.dataset import Sample
+from junoopt.errors import InputError
+from junoopt.learners.base import Learner
+from junoopt.learners.fitting import Fit, Fitter, Job, thinned
+from junoopt.learners.robust import EVENTS_TO_JUDGE, SoftLog, robust_width, soft_log_if_steep
+from junoopt.learners.wrappers.weights import check_totals, of_mean_size_one
+from junoopt.runtime.expressions import Formula, Node
+from junoopt.runtime.parts import predict_parts
+
+LARGEST_ERROR = 0.7
+"""Of the transformed target's width: half its variance is explained."""
+
+
+def is_automatic(learner: Learner, job: Job) -> bool:
+    """A user's own loss says what to learn, so nothing is decided for them."""
+    return learner.transform == "auto" and job.loss is None
+
+
+def transform_target(inner: Fitter, learner: Learner, job: Job) -> Fit:
+    if learner.transform == "log":
+        check_positive(job, "model.transform: log", "Use auto")
+        fit = fit_transformed(
+            inner, job, "log", np.log, lambda it: ["exp", it], has_long_tails=True
+        )
+        return replace(fit, details=fit.details | {"transform": "log"})
+    if not is_automatic(learner, job):
+        return inner(job)
+    target, weight = job.train.target, job.train.weight
+    if soft_log := job.remembered("steep", (), lambda: soft_log_if_steep(target[weight != 0])):
+        fit = fit_transformed(inner, job, soft_log, soft_log, soft_log.inverse, has_long_tails=True)
+        if _explains_the_spread(fit, job, soft_log):
+            return replace(fit, details=fit.details | {"transform": "asinh"})
+    return inner(job)
+
+
+def _explains_the_spread(fit: Fit, job: Job, soft_log: SoftLog) -> bool:
+    """If not, the long tail is noise, and a logarithm would pull predictions far below the mean."""
+    events = thinned(job.validation, EVENTS_TO_JUDGE)
+    events = events.take(events.weight != 0)
+    target = soft_log(events.target)
+    errors = soft_log(predict_parts(fit.parts, events.inputs, job.threads)) - target
+    return len(events) > 0 and robust_width(errors) < LARGEST_ERROR * robust_width(target)
+
+
+def check_positive(job: Job, key: str, advice: str) -> None:
+    for role, sample in (("training", job.train), ("validation", job.validation)):
+        if bad := int((sample.target <= 0).sum()):
+            raise InputError(
+                f"{key} needs a positive target, but it is zero or less in {bad:,} {role} events. "
+                f"{advice}, or leave them out with data.select."
+            )
+
+
+def fit_transformed(
+    inner: Fitter,
+    job: Job,
+    key: object,
+    forward: Callable[[np.ndarray], np.ndarray],
+    inverse: Callable[[Node], Node],
+    **fields: Any,
+) -> Fit:
+    formula = Formula(inverse(["column", ""]))
+    transformed = job.restated(
+        key,
+        lambda _, sample: replace(sample, target=forward(sample.target)),
+        lambda _, prediction: formula({"": prediction}, len(prediction)),
+        **fields,
+    )
+    return inner(transformed).composed(inverse)
+
+
+def standardise(inner: Fitter, _: Learner, job: Job) -> Fit:
+    """Learners' thresholds are absolute, so a tiny target or weight would give a constant model."""
+    check_totals(job)
+    mean, scale = job.remembered("moments", (), lambda: _moments(job.train))
+
+    def standard(_: str, sample: Sample) -> Sample:
+        target = np.where(sample.weight != 0, (sample.target - mean) / (scale or 1), 0)
+        return replace(sample, target=target, weight=of_mean_size_one(sample.weight))
+
+    fit = inner(job.restated("standard", standard, lambda _, values: mean + scale * values))
+    return fit.composed(lambda it: ["add", ["number", mean], ["mul", ["number", scale], it]])
+
+
+def _moments(sample: Sample) -> tuple[float, float]:
+    target, weight = sample.target[sample.weight != 0], sample.weight[sample.weight != 0]
+    mean = float(np.average(target, weights=weight))
+    return mean, float(np.sqrt(np.average((target - mean) ** 2, weights=np.abs(weight))))
