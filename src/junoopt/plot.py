@@ -17,7 +17,7 @@ from junoopt.results import RoundResult
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from junoopt.api import StudyResult
+    from junoopt.study.result import StudyResult
 
 __all__ = [
     "bias_against_radius",

@@ -19,10 +19,8 @@ MOST_LOGGED = 4
 FigureJob = tuple[str, Callable[[RoundResult], dict[str, bytes]], tuple[RoundResult]]
 
 
-def figure_jobs(result: RoundResult, *unused: object) -> list[FigureJob]:
+def figure_jobs(result: RoundResult) -> list[FigureJob]:
     """The run that each job's PNGs belong to, its function, and the function's arguments."""
-    if unused:
-        return []
     assert result.best
     result = result.with_details(each.best for each in shown_conditions(result) if each.best)
     jobs: list[FigureJob] = [(result.best.run_id, _trial_pictures, (result,))]
