@@ -13,13 +13,16 @@ import psutil
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
+THREAD_POOLS = 8
+"""About so many libraries each start a thread for every core."""
 
 
 def usable_cores() -> int:
-    """The least of the affinity mask, the cgroup quota and the Slurm allocation."""
+    """The least of the affinity mask, the cgroup quota, Slurm's allocation and `ulimit -u`."""
     has_affinity = hasattr(os, "sched_getaffinity")
     limits: list[float] = [len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1]
     limits += _slurm("SLURM_CPUS_PER_TASK") or _slurm("SLURM_CPUS_ON_NODE")
+    limits.append(_ulimit(resource.RLIMIT_NPROC) / THREAD_POOLS)
     for quota, period in _cgroup_limits("", "cpu.max"):
         limits.append(quota / period)
     for quota, period in _cgroup_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"):

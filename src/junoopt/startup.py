@@ -15,6 +15,8 @@ def tune_process() -> None:
     atexit.register(gc.freeze)
     # OpenMP's threads spin for long by default, which on a busy machine slows a fit thirtyfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    # Trials use one thread of BLAS, which would start one for each core of the machine.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def cached_njit(function: Callable[..., Any], **options: Any) -> Any:

@@ -43,13 +43,16 @@ def test_rays_workers_find_packages_and_files_in_the_users_home(tmp_path):
     version = "python{}.{}".format(*sys.version_info)
     (packages := tmp_path / ".local" / "lib" / version / "site-packages").mkdir(parents=True)
     (packages / "all.pth").write_text("\n".join([str(SOURCE), *site.getsitepackages()]))
+    (tmp_path / "xgboost.py").write_text("raise SystemExit('a script of the user')")
     script = """if True:
-        import os, pathlib
+        import os, pathlib, sys
+        sys.path.remove("")  # as for the command
         from junoopt.execution.executors import Executors
-        with Executors(None, 2, []) as executors:
+        with Executors(None, 2, ["xgboost"]) as executors:
             executors.start_ray()
             ray = executors.current()
             assert ray.result(ray.submit(os.getpid)) != os.getpid()
+            assert ray.result(ray.submit(os.getcwd)) == os.getcwd()
             print(ray.result(ray.submit(lambda: pathlib.Path.home())))
     """
     outside_venv = Path(sys.base_prefix, "bin", version)

@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import requests
 from services import DOCKER, SECRETS, Team, kill_tree, postgres_programs
@@ -101,7 +102,7 @@ def test_a_study_outlives_a_node_and_an_outage_of_the_server(tmp_path):
         junoopt(
             "predict", "grid", "events.parquet", "-o", "out.csv", *colleague, cwd=tmp_path, env=env
         )
-        predicted = [float(line) for line in (tmp_path / "out.csv").read_text().split()[1:]]
+        predicted = pd.read_csv(tmp_path / "out.csv")["prediction"].to_numpy()
         assert predicted == pytest.approx(
             package.load_model("grid", tmp_path / "alone").predict(events)
         )

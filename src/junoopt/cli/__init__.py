@@ -65,3 +65,6 @@ def main() -> None:
     except (InputError, StudyError, OSError) as error:
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError as error:
+        say(f"Error: out of memory. {error}".strip())
+        sys.exit(1)

@@ -50,12 +50,14 @@ class Executors(ExitStack):
         elif self._address:
             settings = ray_settings.existing_cluster(self._address)
             self._starting = RayProcess(lambda folder: settings)
-        elif self.local_cores > 1 and (limit := ray_settings.limit_against_ray(self.local_cores)):
-            self._do_without_ray(limit)
         elif self.local_cores > 1:
-            private = partial(ray_settings.private_instance, self.local_cores, self._modules)
-            self._starting = RayProcess(private)
-            self.in_process.own_cores = 1  # Ray's start needs the others
+            try:
+                ray_settings.check_limits(self.local_cores)
+                private = partial(ray_settings.private_instance, self.local_cores, self._modules)
+                self._starting = RayProcess(private)
+                self.in_process.own_cores = 1  # Ray's start needs the others
+            except (ExecutorError, OSError) as error:
+                self._do_without_ray(error)
         if self._starting:
             self.callback(self._starting.close)
 
@@ -74,7 +76,7 @@ class Executors(ExitStack):
                     raise ExecutorError(f"{where} {error}") from None
                 self._starting = None
                 process.close()
-                self._do_without_ray(str(error))
+                self._do_without_ray(error)
         return self._ray or self.in_process
 
     def map(self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
@@ -86,13 +88,13 @@ class Executors(ExitStack):
         calls = chain(first, calls)
 
         def until_ray_is_ready() -> Iterator[tuple[Any, ...]]:
-            while self.current(wait=False) is self.in_process and (call := next(calls, None)):
-                yield call
+            while self.current(wait=False) is self.in_process and (one := list(islice(calls, 1))):
+                yield from one
 
         yield from in_threads(self.local_cores)(function, until_ray_is_ready())
         if self._ray:
             yield from self._ray.map(function, calls)
 
-    def _do_without_ray(self, cause: str) -> None:
+    def _do_without_ray(self, cause: Exception) -> None:
         say(f"Ray cannot start, so the trials run one at a time. {cause}")
         self.in_process.own_cores = self.local_cores

@@ -49,6 +49,8 @@ class RayProcess:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, self._folder],
                 env=os.environ | path | settings.environment,
+                # Workers import from here first, where users' scripts could hide libraries.
+                cwd=self._folder if settings.is_private else None,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

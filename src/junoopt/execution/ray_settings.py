@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from junoopt import machine
 from junoopt.errors import InputError
 from junoopt.execution.executor import ExecutorError
-from junoopt.execution.worker import HOME_VARIABLE
+from junoopt.execution.worker import FOLDER_VARIABLE, HOME_VARIABLE
 
 OBJECT_STORE_SHARE = 0.3
 LEAST_ADDRESS_SPACE = 16 * 10**9
@@ -27,7 +27,6 @@ _LEAN = {
     "RAY_prestart_worker_first_driver": "0",
     "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
-    "OPENBLAS_NUM_THREADS": "1",
 }
 
 
@@ -50,6 +49,7 @@ def private_instance(cores: int, modules: list[str], folder: Path) -> RaySetting
     environment = {
         "HOME": str(folder),
         HOME_VARIABLE: os.path.expanduser("~"),  # noqa: PTH111  (pathlib's fails with no home)
+        FOLDER_VARIABLE: str(Path.cwd()),
         "PYTHONUSERBASE": site.getuserbase(),  # which would follow HOME
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_AUTH_MODE": "token",
@@ -84,10 +84,10 @@ def existing_cluster(address: str) -> RaySettings:
     return RaySettings(_QUIET, {"address": address}, [])
 
 
-def limit_against_ray(cores: int) -> str | None:
-    """The limit of this process, if any, under which a private instance would crash or hang."""
+def check_limits(cores: int) -> None:
+    """Under these a private instance would crash or hang, and could take the study with it."""
     if machine.address_space() < LEAST_ADDRESS_SPACE:
-        return f"It needs {LEAST_ADDRESS_SPACE / 1e9:.0f} GB of address space (ulimit -v)."
+        gigabytes = LEAST_ADDRESS_SPACE // 10**9
+        raise ExecutorError(f"It needs {gigabytes} GB of address space (ulimit -v).")
     if machine.spare_threads() < (threads := THREADS_OF_RAY + THREADS_FOR_A_CORE * cores):
-        return f"It needs {threads} processes and threads (ulimit -u)."
-    return None
+        raise ExecutorError(f"It needs {threads} processes and threads (ulimit -u).")

@@ -18,8 +18,8 @@ from junoopt.errors import StudyError
 from junoopt.execution.executor import ExecutorError
 from junoopt.startup import tune_process
 
-HOME_VARIABLE = "JUNOOPT_USER_HOME"
-"""A private Ray instance starts with another HOME, and its workers take the user's back."""
+HOME_VARIABLE, FOLDER_VARIABLE = "JUNOOPT_USER_HOME", "JUNOOPT_USER_FOLDER"
+"""A private Ray starts in a folder and a HOME of its own. Its workers go back to the user's."""
 
 
 class Worker:
@@ -91,6 +91,7 @@ def other_version(where: str, theirs: str, ours: str) -> ExecutorError:
 def _ray_worker() -> Worker:
     if home := os.environ.get(HOME_VARIABLE):
         os.environ["HOME"] = home
+        os.chdir(os.environ[FOLDER_VARIABLE])
     tune_process()
     return Worker()
 

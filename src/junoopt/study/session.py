@@ -134,18 +134,20 @@ class Session(ExitStack):
             Loop(plan, round_, earlier, executors, self._datasets, interrupts, record).run()
             self._recorder.flush()
             result = finish(tracker, self._stored, executors.current(wait=False), round_)
-        except BaseException:
+        except BaseException as error:
             if round_:
-                self._close_runs(round_)
+                self._close_runs(round_, error)
             raise
         trial_storage.save(round_)  # only now is the round finished, its run's status included
         return result
 
-    def _close_runs(self, round_: Round) -> None:
-        """After an error, which stays the one to report."""
+    def _close_runs(self, round_: Round, error: BaseException) -> None:
+        """The error stays the one to report."""
+        is_fault = isinstance(error, Exception) and not self._interrupts.has_struck
         with self._interrupts.deferred():
             with suppress(Exception):
                 self._recorder.flush()
             with suppress(Exception):
-                status = "KILLED" if self._interrupts.has_struck else "FAILED"
-                self._recorder.connect().set_status(round_.run_id, status)
+                self._recorder.connect().set_status(
+                    round_.run_id, "FAILED" if is_fault else "KILLED"
+                )

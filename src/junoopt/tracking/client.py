@@ -76,7 +76,8 @@ def retry(uri: str, work: Callable[[], T]) -> T:
             if deadline is None:
                 deadline = time.monotonic() + OUTAGE_SECONDS
                 where = without_password(uri)
-                say(f"MLflow at {where} does not answer. Trying for {OUTAGE_SECONDS} s more.")
+                trouble = "does not answer" if database.is_server(uri) else "is locked"
+                say(f"MLflow at {where} {trouble}. Trying for {OUTAGE_SECONDS} s more.")
             time.sleep(RETRY_SECONDS)
 
 
