@@ -112,7 +112,7 @@ def _probes(task: str, classes: int) -> tuple[np.ndarray, list[np.ndarray], list
         target, noise = random.uniform(1, 10, PROBE_EVENTS), random.normal(size=PROBE_EVENTS)
         ever_worse = [target * np.exp(width * noise) for width in (0.02, 0.1, 0.4)]
         return target, ever_worse, [ever_worse[0] * factor for factor in (0.7, 1.3)]
-    target, noise = np.arange(PROBE_EVENTS) % classes, random.normal(size=(PROBE_EVENTS, classes))
-    odds = [np.exp(noise + gap * np.eye(classes)[target]) for gap in (3, 1.5, 0)]
+    labels, noise = np.arange(PROBE_EVENTS) % classes, random.normal(size=(PROBE_EVENTS, classes))
+    odds = [np.exp(noise + gap * np.eye(classes)[labels]) for gap in (3, 1.5, 0)]
     scores = [each / each.sum(axis=1, keepdims=True) for each in odds]
-    return target, [each[:, 1] if task == "binary" else each for each in scores], []
+    return labels, [each[:, 1] if task == "binary" else each for each in scores], []

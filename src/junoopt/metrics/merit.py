@@ -58,7 +58,8 @@ class FigureOfMerit(Metric):
 
 
 def figure_of_merit(name: str, formula: Formula, **facts: Any) -> FigureOfMerit:
-    facts = {"tasks": CLASSIFICATION, "needs_yields": True, "in_tables": False} | facts
+    facts |= {"tasks": CLASSIFICATION, "needs_yields": True}
+    facts.setdefault("in_tables", False)
     scorer = partial(_best, formula)
     return METRICS.add(FigureOfMerit(name, scorer, "maximise", formula=formula, **facts))
 

@@ -46,10 +46,11 @@ class Yields(Section):
 
     def by_classes(self, classes: list[str]) -> dict[tuple[int, ...], float | list[float]]:
         """Each yield that is given, under the places of the classes that share it."""
-        given = {"signal": self.signal, "background": self.background} | self.__pydantic_extra__
-        given = {name: count for name, count in given.items() if count is not None}
+        keys = {"signal": self.signal, "background": self.background} | self.__pydantic_extra__
+        given = {name: count for name, count in keys.items() if count is not None}
         signal = self.signal_among(classes)
-        places = {"signal": (signal,)} | {name: (at,) for at, name in enumerate(classes)}
+        places: dict[str, tuple[int, ...]] = {name: (at,) for at, name in enumerate(classes)}
+        places.setdefault("signal", (signal,))
         stands_for_rest = "signal" in given and "signal" not in classes
         if stands_for_rest or "background" not in classes:
             places["background"] = tuple(

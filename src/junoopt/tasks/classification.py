@@ -46,7 +46,7 @@ def _assess_classes(study: Study, events: dict[str, Scored], result: Assessment)
         name = test.classes[place]
         for role, scores in (("validation", result.validation), ("test", result.test)):
             roc = events[role].against_rest[place].roc(events[role].weight)
-            scores[f"auc_{name}"] = roc and roc.area()
+            scores[f"auc_{name}"] = roc.area() if roc else None
         if roc and train:
             curves.setdefault("roc_by_class", {})[name] = drawn.roc_curve(roc, test, place)
             histograms = drawn.score_histograms(train, test, place)

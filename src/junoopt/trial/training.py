@@ -55,11 +55,7 @@ def run_trial(
         "validation_curve": fitted.curve,
         "model": fitted.details,
         "samples": [asdict(counts) | {"cut": counts.cut} for counts in dataset.sample_counts],
-    }
-    if study.model.kind == "tree":
-        from junoopt.learners.tree import leaf_purities  # Numba, which XGBoost's trials never need
-
-        details["leaves"] = leaf_purities(fitted, dataset.test)
+    } | study.model.describe(fitted, dataset.test)
     trial = replace(
         trial,
         **recorded,
