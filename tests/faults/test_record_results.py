@@ -198,6 +198,19 @@ def test_the_next_study_inherits_nothing_that_belongs_to_another_target_or_task(
     assert (classifier.objective, classifier.model.max_depth) == ("auc", 3)
 
 
+def test_the_next_study_gets_a_selected_feature_with_its_expression(run, folder):
+    features = ["d", {"sum": "4 * a + 2 * b * b + c"}]
+    run("selects", features=features, search={"method": "greedy", "epsilon": 0.1})
+    (folder / "uses.yaml").write_text("start_from: selects")
+    (plan,) = load_plans([folder / "uses.yaml"], {}, Stored(folder))
+    assert plan.study.features == features[1:]
+
+
+def test_a_grid_of_features_that_grows_starts_a_round_since_its_split_may_change(run):
+    for number, lists in enumerate([[["a"]], [["a"], ["a", "b"]]], start=1):
+        assert run("grows", search={"space": {"features": lists}})[0]["round"] == number
+
+
 def test_escape_codes_in_a_name_stay_text(run, folder):
     table = pd.read_parquet(folder / "events.parquet").rename(columns={"a": "a\x1b[2J"})
     table[["a\x1b[2J", "y"]].to_parquet(folder / "escapes.parquet")

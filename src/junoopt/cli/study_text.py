@@ -48,7 +48,8 @@ def print_studies(results: list[RoundResult], folder: Path) -> None:
         found = ["", ""]
         if best := result.best:
             name = result.objective.name
-            found = [best.name, f"{name} {digits(best.validation[name], 5)}"]
+            trial = "not registered" if result.champion.not_registered else best.name
+            found = [trial, f"{name} {digits(best.validation[name], 5)}"]
         counts = (result.round.number, len(result.trials))
         rows.append([result.study, result.state, *found, *map(str, counts)])
     header = ["study", "state", "champion", "validation", "round", "trials"]

@@ -232,7 +232,11 @@ def show_dimension(dimension: list[Any] | dict[str, Any]) -> str:
 
 def label(values: Settings) -> str:
     """Such as `window_ns=500 max_depth=5`."""
-    return " ".join(f"{path.split('.')[-1]}={show(value)}" for path, value in values.items())
+    keys = [path.split(".")[-1] for path in values]
+    return " ".join(
+        f"{key if keys.count(key) == 1 else path}={show(value)}"
+        for key, (path, value) in zip(keys, values.items(), strict=True)
+    )
 
 
 def without_paths(settings: Settings, paths: list[str]) -> Settings:

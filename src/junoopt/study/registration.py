@@ -26,7 +26,7 @@ def finish(tracker: Tracker, stored: Stored, executor: Executor, round_: Round) 
     round_.has_lost_trials = any(trial.state == "lost" for trial in trials)
     if result.best is None:
         trial_storage.save(replace(round_, state="failed"))
-        cause = next(trial.error for trial in trials if trial.error)
+        cause = " ".join(result.champion.errors[:1])
         raise StudyError(f"{round_.study}: no trial gave a model to register. {cause}")
     drawings = _start_drawing(tracker, executor, result)
     round_.best_settings = without_secrets(result.details(result.best).settings)
@@ -75,7 +75,7 @@ def _reason_to_leave_out(trial: TrialResult, objective: str) -> str | None:
     return (
         f"trial {trial.number} is no better than a constant ({objective}: {shown}). On test events "
         f"its predictions correlate with the truth by {trial.skill['correlation']:.3f} ± "
-        f"{trial.skill['error']:.3f}, which may be chance. No alias has moved. Look at the "
+        f"{trial.skill['error']:.3f}, which may be chance. Its alias has not moved. Look at the "
         "features and the weights, or use more events."
     )
 

@@ -61,8 +61,18 @@ class Stored:
         if round_.method == "greedy":
             if feature_set := _feature_set(round_, values):
                 values["data.feature_set"] = feature_set
-            values["features"] = best.features
+            values["features"] = _as_written(best.features, with_values(round_.given, values))
         return with_values(round_.given, values), self.workspace.folder / round_.file
+
+
+def _as_written(selected: list[str], settings: Settings) -> list[Any]:
+    """A feature that the study has named keeps its expression."""
+    entries = settings.get("features")
+    named = (
+        [item for item in entries if isinstance(item, dict)] if isinstance(entries, list) else []
+    )
+    texts = {name: text for item in named for name, text in item.items()}
+    return [{name: texts[name]} if name in texts else name for name in selected]
 
 
 def _feature_set(round_: Round, values: Settings) -> str | None:
