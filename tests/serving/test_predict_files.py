@@ -9,6 +9,7 @@ from junoopt import InputError, load_model
 from junoopt.cli import app
 from junoopt.io.table import CHUNK_ROWS
 from junoopt.serving import predict_files
+from junoopt.serving.joined import UNMATCHED
 from junoopt.serving.prediction_files import NO_PREDICTION
 
 
@@ -129,3 +130,18 @@ def test_the_commands_export_and_then_predict_on_a_csv_without_a_header(models, 
     assert "Wrote 500 rows" in done.stdout
     expected = table[["y", "x", "n"]].assign(prediction=models["plain"].expected)
     pd.testing.assert_frame_equal(pd.read_csv(output), expected, rtol=2e-6)
+
+
+def test_a_friend_or_a_keyed_table_brings_further_columns(models, table, tmp_path):
+    model, output = models["plain"], tmp_path / "out.parquet"
+    table = table.assign(id=np.arange(500) + 2**60)
+    source = save(table[["x", "n", "id"]], tmp_path / "in.parquet")
+    predict_files(model.folder, source, output, join=save(table[["y"]], tmp_path / "friend.root"))
+    np.testing.assert_array_equal(read(output).prediction, model.expected)
+
+    keyed = save(table[["y", "id"]][:9:-1], tmp_path / "keyed.parquet")
+    written = predict_files(model.folder, source, output, join=keyed, on=["id"], keep=["y"])
+    assert written.counts == {UNMATCHED: 10} and read(output).y[:10].isna().all()
+    np.testing.assert_array_equal(read(output).prediction[10:], model.expected[10:])
+    with pytest.raises(InputError, match="490 rows"):
+        predict_files(model.folder, source, output, join=keyed)

@@ -51,6 +51,16 @@ def predict(
         typer.Option(help="PMT positions for hits, in place of the model's.", metavar="FILE"),
     ] = None,
     layout: LayoutOption = None,
+    join: Annotated[
+        list[str] | None,
+        typer.Option(help="Files with further columns, as in data.join.", metavar="FILES"),
+    ] = None,
+    on: Annotated[
+        str, typer.Option(help="The join's keys, by commas. Default: row by row.", metavar="NAMES")
+    ] = "",
+    join_name: Annotated[
+        str | None, typer.Option(help="The prefix of the joined columns.", metavar="NAME")
+    ] = None,
     name: Annotated[
         str | None,
         typer.Option(help="The new column's name; with classes, NAME_<class>.", metavar="COLUMN"),
@@ -62,8 +72,8 @@ def predict(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write `prediction`, or each class's score: a row for each input row or event, in order."""
-    from junoopt.serving import predict_files
     from junoopt.juno.layout_settings import parse_layout
+    from junoopt.serving import predict_files
 
     with progress_bar("Predicting") as update:
         written = predict_files(
@@ -74,6 +84,9 @@ def predict(
             columns=_names(columns) if columns else None,
             geometry=geometry,
             layout=parse_layout(layout),
+            join=join or [],
+            on=_names(on),
+            join_name=join_name,
             name=name,
             force=force,
             workspace=workspace,

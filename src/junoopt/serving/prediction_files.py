@@ -1,47 +1,27 @@
 """Files in, and a file of predictions out, chunk by chunk."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from itertools import chain, groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from junoopt.data import provenance
 from junoopt.errors import InputError
 from junoopt.io.atomic import refuse_overwriting
-from junoopt.io.columns import jagged
-from junoopt.io.formats import Table, open_table
 from junoopt.io.parallel import Progress, in_threads
 from junoopt.io.paths import Location
 from junoopt.io.table import Chunk
 from junoopt.io.writers import write_table
 from junoopt.machine import usable_cores
-from junoopt.runtime.columns import KIND_WORDS, ModelError, match_columns
 from junoopt.runtime.expressions import Column
 from junoopt.runtime.parts import PREDICTION
-from junoopt.runtime.predictor import Predictor
-from junoopt.serving.domain import Survey
-from junoopt.serving.inputs import Files, HitInputs, feature_settings, holds_hits, locate
+from junoopt.serving.inputs import Files, locate
 from junoopt.serving.kept_columns import KeptColumns
-from junoopt.serving.loading import OnnxPredictor, explaining, open_predictor
+from junoopt.serving.loading import explaining, open_predictor
+from junoopt.serving.marked_rows import MarkedRows
 from junoopt.serving.own_outputs import IN_DOMAIN, METADATA, SEEN, refuse_unless_predictions
-from junoopt.trial.training_rows import SeenFile, find_seen
 
 NO_PREDICTION = "rows with no prediction (outside the ranges, or no first estimate)"
-OUTSIDE = f"rows unlike the training rows ({IN_DOMAIN} is false)"
-SEEN_COUNTS = (
-    f"rows that the model was trained on, so its scores are too good there ({SEEN[0]})",
-    f"validation rows, which helped to choose the model ({SEEN[1]})",
-)
-_NO_ROWS: dict[str, Column] = {
-    "number": np.empty(0),
-    "text": np.empty(0, object),
-    "jagged": jagged(np.empty(0), np.empty(0, int)),
-}
 
 
 class Written(NamedTuple):
@@ -49,14 +29,6 @@ class Written(NamedTuple):
     counts: dict[str, int]
     """What users should know of, such as rows with no prediction. No zeros."""
     notes: list[str]
-
-
-class _Piece(NamedTuple):
-    """Some rows of an input."""
-
-    inputs: Mapping[str, Column]
-    kept: Chunk
-    marks: dict[str, np.ndarray]
 
 
 def predict_files(
@@ -68,6 +40,9 @@ def predict_files(
     columns: list[str] | None = None,
     geometry: str | Path | None = None,
     layout: Mapping[str, str] | None = None,
+    join: Files = (),
+    on: Sequence[str] = (),
+    join_name: str | None = None,
     name: str | None = None,
     force: bool = False,
     workspace: str | Path | None = None,
@@ -76,14 +51,23 @@ def predict_files(
     """Write the `keep` columns and the outputs, with a row for each input row or event, in order.
 
     `columns` names those of text files without a header. `geometry` and `layout` are for hits.
+    `join`, `on` and `join_name` are the keys of `data.join`.
     """
     skipped: list[Location] = []
     locations, output = locate(inputs, skipped), Path(output)
-    refuse_overwriting(output, [model, geometry, *(location.local for location in locations)])
+    friends, joined = locate(join), None
+    refuse_overwriting(output, [model, geometry, *(each.local for each in locations + friends)])
+    if friends:
+        from junoopt.serving.joined import make_join
+
+        joined = make_join(friends, on, join_name, locations)
+    elif on or join_name:
+        raise InputError("--on and --join-name need --join.")
     predictor = open_predictor(model, workspace)
     names = _output_names(predictor.outputs, name)
     refuse_unless_predictions(output, names if predictor.domain is None else [PREDICTION], keep)
-    reader = _Reader(predictor, locations, KeptColumns(keep), columns, geometry, layout, force)
+    kept = KeptColumns(keep)
+    reader = MarkedRows(predictor, locations, kept, columns, geometry, layout, joined, force)
     reader.counts["files left out, as they lack the tree"] = len(skipped)
     rows, threads = 0, usable_cores()
 
@@ -119,150 +103,6 @@ def _output_names(outputs: list[str], name: str | None) -> list[str]:
     if name in (IN_DOMAIN, *SEEN):
         raise InputError(f"--name: '{name}' is the name of another new column.")
     return [name + "".join(own.partition("_")[1:]) for own in outputs]
-
-
-@dataclass
-class _Reader:
-    """The inputs' rows, each marked, and each input refused if the model does not suit it."""
-
-    predictor: Predictor | OnnxPredictor
-    locations: list[Location]
-    select: KeptColumns
-    columns: list[str] | None
-    geometry: str | Path | None
-    layout: Mapping[str, str] | None
-    force: bool
-    counts: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
-    total: int = 0
-    """The rows in all inputs, if known."""
-
-    def __post_init__(self) -> None:
-        self.seen = find_seen(self.predictor.training_rows, self.locations)
-
-    def pieces(self) -> Iterator[_Piece]:
-        for are_hits, group in groupby(self.locations, self._holds_hits):
-            if are_hits:
-                yield from self._of_hits(list(group))
-                continue
-            for location in group:
-                with open_table(location, self.columns) as table:
-                    yield from self._of_table(location, table)
-
-    def _holds_hits(self, location: Location) -> bool:
-        if self.geometry or self.layout:
-            return True
-        return not self.columns and holds_hits(location, self.predictor.hit_settings)
-
-    def _of_hits(self, files: list[Location]) -> Iterator[_Piece]:
-        def note_total(_: int, events: int) -> None:
-            self.total = events
-
-        hits = HitInputs(files, self.predictor.hit_settings, self.geometry, self.layout)
-        with self._unless_forced():
-            hits.refuse_other_settings()
-        chunks = hits.chunks(note_total, self.counts)
-        for index, own in groupby(chunks, lambda chunk: int(chunk.get("file_index", [0])[0])):
-            yield from self._of_features(files[index], own)
-
-    def _of_features(self, location: Location, chunks: Iterator[Any]) -> Iterator[_Piece]:
-        first = next(chunks)
-        kept = self.select(location, first)
-        with explaining(location):
-            needed = match_columns(self.predictor.needed(first), first)
-        seen = self._seen_file(location, location.inner)
-        yield from self._marked(location, chain([first], chunks), needed, kept, seen, True)
-
-    def _of_table(self, location: Location, table: Table) -> Iterator[_Piece]:
-        predictor = self.predictor
-        if len(self.locations) == 1:
-            self.total = table.rows or 0
-        if isinstance(predictor, Predictor):
-            predictor.runner.expect(table.rows or 0)
-        needed = _needed(table, predictor)
-        if settings := provenance.settings_of(table):
-            with self._unless_forced():
-                provenance.refuse_other_settings(location, settings, feature_settings(predictor))
-        kept = self.select(table.location, table.names, table.find)
-        chunks = table.chunks([*dict.fromkeys([*needed.values(), *kept.values()])])
-        if (first := next(chunks, None)) is None:
-            kinds = {own: table.kind(own) for own in kept.values()}
-            kinds |= {own: predictor.column_kinds[name] for name, own in needed.items()}
-            first = {own: _NO_ROWS[kind] for own, kind in kinds.items()}
-        else:
-            _check_kinds(table, needed, predictor.column_kinds)
-        seen = self._seen_file(location, table.location.inner)
-        has_own_units = bool(settings and feature_settings(predictor))
-        yield from self._marked(location, chain([first], chunks), needed, kept, seen, has_own_units)
-
-    def _seen_file(self, location: Location, tree: str | None) -> SeenFile | None:
-        alike = self.seen.get(location, [])
-        return next((file for file in alike if not (tree and file.tree) or file.tree == tree), None)
-
-    def _marked(
-        self,
-        location: Location,
-        chunks: Iterator[Mapping[str, Column]],
-        needed: dict[str, str],
-        kept: dict[str, str],
-        seen: SeenFile | None,
-        has_own_units: bool,
-    ) -> Iterator[_Piece]:
-        survey, start = Survey(self.predictor, self.predictor.defaults.keys() - needed), 0
-        for chunk in chunks:
-            with explaining(location):
-                inputs, rows = self.predictor.read(_renamed(chunk, needed))
-            marks = {}
-            if self.predictor.domain is not None:
-                marks[IN_DOMAIN] = survey.in_domain(inputs, rows)
-                self.counts[OUTSIDE] += rows - int(marks[IN_DOMAIN].sum())
-            if self.seen:
-                both = seen.marks(start, start + rows) if seen else np.zeros((2, rows), bool)
-                marks |= dict(zip(SEEN, both, strict=True))
-                self.counts.update(dict(zip(SEEN_COUNTS, both.sum(1).tolist(), strict=True)))
-            start += rows
-            yield _Piece(inputs, _renamed(chunk, kept), marks)
-        if causes := list(survey.complaints(has_own_units)):
-            more = f"; and {len(causes) - 3} more" * (len(causes) > 3)
-            with self._unless_forced():
-                raise InputError(f"{location}: {'; '.join(causes[:3])}{more}.")
-        self.notes += [f"{location}: {note}." for note in survey.notes()]
-
-    @contextmanager
-    def _unless_forced(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            if not self.force:
-                raise InputError(f"{error} Nothing was written. --force predicts anyway.") from None
-            self.notes.append(str(error))
-
-
-def _needed(table: Table, predictor: Predictor | OnnxPredictor) -> dict[str, str]:
-    """For each column that the model takes from this table, the table's name for it."""
-    # A reader may know further spellings, such as the short name of a nested branch.
-    present = sorted({*table.names, *filter(table.find, predictor.columns)})
-    try:
-        spellings = match_columns(predictor.needed(present), present)
-    except ModelError as error:
-        hint = " If it holds hits, name their branches with --layout."
-        raise InputError(
-            f"{table.location}: {error}{hint if predictor.hit_settings else ''}"
-        ) from None
-    return {name: table.find(spelling) or spelling for name, spelling in spellings.items()}
-
-
-def _renamed(chunk: Mapping[str, Column], names: dict[str, str]) -> Chunk:
-    return {name: chunk[own] for name, own in names.items()}
-
-
-def _check_kinds(table: Table, needed: dict[str, str], kinds: dict[str, str]) -> None:
-    for name, own in needed.items():
-        if (found := table.kind(own)) != kinds[name]:
-            raise InputError(
-                f"{table.location}: column '{own}' has {KIND_WORDS[found]} in each row, "
-                f"but the model needs {KIND_WORDS[kinds[name]]}."
-            )
 
 
 def _unless_empty(chunks: Iterator[Chunk], column: str) -> Iterator[Chunk]:
