@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from junoopt.errors import InputError, did_you_mean, without_password
 from junoopt.records import Round, TrialRecord
