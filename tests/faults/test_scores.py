@@ -137,9 +137,10 @@ def test_a_feature_that_says_nothing_does_not_beat_a_constant(trained, task):
 
 def test_yields_from_cross_sections_are_those_of_the_whole_dataset(trained):
     columns = two_classes(3000)
-    columns["w"] = np.where(columns["y"], 0.01, 2)
+    columns["w"] = np.where(columns["y"], 0.5, 2)
     data = {"weight": "w", "balance": True, "train_events": 500}
-    point = trained(columns, data, task="classification", objective="asimov").trial.working_point
+    trial = trained(columns, data, task="classification", objective="significance").trial
+    point = trial.working_point
     totals = np.bincount(columns["y"], columns["w"])
     assert point["signal"] == pytest.approx(totals[1] * point["signal_efficiency"])
     assert point["background"] == pytest.approx(totals[0] * point["background_efficiency"])

@@ -38,8 +38,7 @@ def run_trial(
     fit_seconds = time.perf_counter() - start
     features = list(fitted.ranking) if study.model.top_features else job.features
     used = replace(dataset, train=job.train)
-    own_cache = {} if job.cache is None else cache
-    predictor = make_predictor(used, study, features, fitted.parts, fitted.details, own_cache)
+    predictor = make_predictor(used, study, features, fitted.parts, fitted.details, cache)
 
     samples, predictions = _predict(study, dataset, job, predictor)
     events, assessment = assess(study, dataset, samples, predictions)
