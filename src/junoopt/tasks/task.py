@@ -90,12 +90,12 @@ def metrics_of(study: Study, events: Scored) -> list[Metric]:
 
 
 def watched_spectators(study: Study, events: Scored) -> dict[str, np.ndarray]:
-    """Those that the study names and that are numbers. A source may add others for itself."""
+    """Those that the study names. A source may add others for itself."""
     named = [*study.data.spectators, study.model.flat_in]
     return {
         name: column.astype(np.float64)
         for name, column in events.spectators.items()
-        if name in named and column.dtype.kind in "biuf"
+        if name in named
     }
 
 
