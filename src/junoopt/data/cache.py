@@ -32,7 +32,6 @@ class Cache:
 
     def digest(self, location: Location) -> str:
         """A hash of the file's content, remembered for as long as the file is left alone."""
-        location = Location(location) if isinstance(location, Path) else location  # BRIDGE
         if location.local is None:
             return content_digest(location)
         now, found = time.time_ns(), signature(location)

@@ -125,10 +125,3 @@ def _check_first_rows(formulas: StudyFormulas) -> None:
         events = Collector(formulas).gather(firsts)
         if not formulas.study.classes:  # in a sorted file, the first rows say little of a label
             refuse_giveaways(formulas, Sample(events.inputs, events.target, events.weight))
-
-
-code_version = data_version  # BRIDGE
-
-
-def input_files(study):  # BRIDGE
-    return [file.path for file in open_source(study).input_files()]

@@ -106,15 +106,12 @@ def feature_chunks(
     *,
     counts: Counter[str] | None = None,
     progress: Progress | None = None,
-    **opening,  # BRIDGE
 ) -> Iterator[dict[str, np.ndarray]]:
     """A row for each event, in order, of hits as recorded. `counts` gathers what was left out.
 
     The columns are `file_index` if there are several files, `event_id`, the features, and the
     truth that any of the files has.
     """
-    if isinstance(files[0], Location):  # BRIDGE
-        files = open_hit_files(files, settings, **opening)
     known_truth = [name for name in TRUTH_COLUMNS if any(name in f.events.truth for f in files)]
     unused = EventSample(0, "no electronics")
     blocks = [(at, block) for at, file in enumerate(files) for block in file_blocks(file, unused)]

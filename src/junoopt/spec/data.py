@@ -176,9 +176,3 @@ def data_keys() -> set[str]:
 def choice_paths() -> set[str]:
     """The keys of `data` whose values can compete in a search."""
     return {f"data.{key}" for source in SOURCES.values() for key in source.settings.choices}
-
-
-def __getattr__(name):  # BRIDGE
-    if name in ("HitData", "SimulationData", "TableData"):
-        return DataSettings
-    raise AttributeError(name)

@@ -191,6 +191,3 @@ def word(value: Any) -> str:
 
 def _attached(info: ValidationInfo) -> Attachments:
     return (info.context or {}).get("attachments") or NO_ATTACHMENTS
-
-
-MINIMISED_OBJECTIVES = ("rmse", "mae", "mape", "a_tilde", "logloss")  # BRIDGE
