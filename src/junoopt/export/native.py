@@ -9,12 +9,11 @@ import numpy as np
 import xgboost
 
 from junoopt.errors import InputError
-from junoopt.export.purities import final_trees
 from junoopt.runtime.expressions import Node, columns_of, evaluate, walk
 from junoopt.runtime.forest import LEAF, Forest
 from junoopt.runtime.parts import Part, class_scores
 from junoopt.runtime.predictor import Predictor
-from junoopt.runtime.purity_trees import as_part
+from junoopt.runtime.purity_trees import as_part, final_trees
 
 ATTRIBUTE = "junoopt"
 SQUARED_ERROR = {"name": "reg:squarederror", "reg_loss_param": {"scale_pos_weight": "1"}}

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -31,19 +30,6 @@ class Part:
     """The final values by name. In them ["score", k] is margin k, and ["score"] is margin 0."""
     when: Node | None = None
     """The rows that this part serves, if no earlier one does; None is all."""
-
-    def __post_init__(self) -> None:
-        self.booster: Any = None  # TEMPORARY, with all that follows
-        if not isinstance(self.forest, Forest):
-            from .format_1 import read_booster
-
-            self.booster, self.forest = self.forest, read_booster(self.forest.save_raw("ubj"))
-        if isinstance(self.outputs, list):
-            self.outputs = {PREDICTION: self.outputs}
-
-    @property
-    def output(self) -> Node:  # TEMPORARY
-        return self.outputs[PREDICTION]
 
     @property
     def nodes(self) -> list[Node]:

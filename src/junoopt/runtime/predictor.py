@@ -15,8 +15,6 @@ from .forest import Forest
 from .inputs import ModelInputs
 from .parts import Part, Runner, inputs_of, predict_parts
 
-__all__ = ["Part", "Predictor", "predict_parts"]
-
 FORMAT = 2
 HIT_SETTINGS = "hit_settings.json"
 TRAINING_ROWS = "training_rows.npz"

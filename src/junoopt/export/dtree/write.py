@@ -8,13 +8,12 @@ import numpy as np
 from junoopt.errors import InputError
 from junoopt.export.dtree.extras import Extras, write_extras
 from junoopt.export.dtree.text import LARGEST_ID, NEW_TREE, SIGNS
-from junoopt.export.purities import final_trees
 from junoopt.io.atomic import atomic_write
 from junoopt.runtime.expressions import Node
 from junoopt.runtime.forest import LEAF
 from junoopt.runtime.parts import Part
 from junoopt.runtime.predictor import Predictor
-from junoopt.runtime.purity_trees import Tree
+from junoopt.runtime.purity_trees import Tree, final_trees
 
 MOST_VARIABLES = 100
 """The original reader's limit."""
@@ -65,7 +64,7 @@ def _write_part(folder: Path, part: Part, words: dict[str, str]) -> None:
     trees = final_trees(part)
     if not trees:
         raise InputError(
-            "The dtree format holds only models of `kind: tree`. "
+            "The dtree format holds only models of `kind: tree` with two classes. "
             "Export this one as xgboost, onnx or cpp."
         )
     indices = [index for index, node in enumerate(part.inputs) if node[0] == "column"]
