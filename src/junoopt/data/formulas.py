@@ -14,6 +14,7 @@ from junoopt.errors import InputError, did_you_mean
 from junoopt.runtime.expressions import Node, columns_of, matching_names
 from junoopt.spec.data import BINARY
 
+ONE: Node = ["number", 1]
 UNLISTED = -1
 """The class of a row whose target is none of `data.classes`."""
 
@@ -147,10 +148,12 @@ class StudyFormulas:
         if own.select is not None:
             key = data.key_of(sample, "select")
             cuts[key.removeprefix("data.")] = parsed(key, own.select)
-        weight = parsed("data.weight", data.weight or "1") if own.weight is None else None
+        weight = ONE
         if own.weight is not None:
             weight = parsed(data.key_of(sample, "weight"), own.weight)
             self._refuse_two_weights(sample, weight)
+        elif data.weight is not None:
+            weight = parsed("data.weight", data.weight)
         spectators = {}
         for text in [*data.spectators, *self.source.spectators()]:
             spectators[text] = NO_VALUE  # such as a true mass, which the data lack
@@ -164,7 +167,7 @@ class StudyFormulas:
         else:
             target = self._target(sample, label or [])
         return SampleFormulas(
-            target, label, weight or [], cuts, self._group(sample, label), spectators,
+            target, label, weight, cuts, self._group(sample, label), spectators,
             dict(names.columns),
         )  # fmt: skip
 
@@ -205,7 +208,7 @@ class StudyFormulas:
         """A constant, or an expression that repeats the common weight, is clearly meant alone."""
         data, common = self.study.data, []
         with suppress(InputError):
-            common = columns_of(self._names[sample].parse(data.weight or "1"))
+            common = columns_of(self._names[sample].parse(data.weight) if data.weight else ONE)
         if columns_of(own) and set(common) - set(columns_of(own)):
             raise refusal(
                 self.study,
@@ -233,12 +236,15 @@ class StudyFormulas:
             yield from id_columns(own.columns)
             yield from columns_of(*own.group)
             settings, names = self.source.samples[sample], self._names[sample]
-            yield from _factors(names.parse(settings.weight or self.study.data.weight or "1"))
+            if weight := settings.weight or self.study.data.weight:
+                yield from _factors(names.parse(weight))
             for text in self.study.data.spectators:
                 yield from matching_names(text, own.columns)
             if own.label and len(columns := columns_of(own.label)) == 1:
                 yield from columns
-            own_cuts.append(set(columns_of(names.parse(settings.select or "1"))))
+            own_cuts.append(
+                set(columns_of(names.parse(settings.select) if settings.select else ONE))
+            )
         # A model would learn a cut that only some classes have.
         yield from set.union(*own_cuts) - set.intersection(*own_cuts) if self.study.classes else ()
 
