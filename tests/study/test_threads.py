@@ -8,21 +8,25 @@ from support import write_events, write_study
 from junoopt import machine as resources
 
 SCRIPT = """
-import psutil, junoopt
+import threadpoolctl, junoopt
 
-junoopt.run("study.yaml", workers=1, workspace="first")  # other libraries start their threads
-threads = psutil.Process().num_threads()
-alone = junoopt.run("study.yaml", workers=1, workspace="alone").best
-assert psutil.Process().num_threads() <= threads
-both = junoopt.run("study.yaml", workers=2, workspace="both").best
-assert (both["validation"], both["test"]) == (alone["validation"], alone["test"])
-assert psutil.Process().num_threads() > threads
+def openmp_threads(target, prediction, weight):
+    pools = threadpoolctl.ThreadpoolController().select(user_api="openmp").info()
+    return max(pool["num_threads"] for pool in pools)
+
+metric = junoopt.Metric.of(openmp_threads, "minimise")
+alone, both = (
+    junoopt.run("study.yaml", objective=metric, workers=workers, fresh=True).best["validation"]
+    for workers in (1, 2)
+)
+assert (alone.pop("openmp_threads"), both.pop("openmp_threads")) == (1, 2)
+assert both == alone
 """
 
 
 @pytest.mark.skipif(resources.usable_cores() < 2, reason="needs two cores")
 def test_a_trial_gets_its_threads_in_a_process_that_started_with_one(tmp_path):
-    write_events(tmp_path / "events.parquet")
+    write_events(tmp_path / "events.parquet", rows=50_000)
     write_study(tmp_path, "study")
     env = os.environ | {"OMP_NUM_THREADS": "1"}
     subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, env=env, check=True)

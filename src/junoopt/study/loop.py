@@ -21,6 +21,8 @@ from junoopt.study.datasets import DatasetStore, SharedDataset
 VALUES_FOR_A_THREAD = 30_000_000
 """Past this size a trial gains as much from a second thread as a second trial would, in half the
 memory."""
+FEWEST_VALUES_FOR_A_THREAD = 100_000
+"""With less to do, threads mostly wait for each other, and on a busy machine for very long."""
 SMALL_VALUES = 500_000
 """Up to this size a trial is short enough to run in the driver while Ray starts."""
 WORKER_BYTES = 400 * 10**6
@@ -144,6 +146,7 @@ def trial_resources(study: Study, dataset: SharedDataset, side_by_side: int) -> 
     executor = dataset.executor
     node = max(suitable_nodes(study, executor))
     share = executor.cores() // min(side_by_side, executor.slots(may_queue=False))
+    share = min(share, dataset.training_values // FEWEST_VALUES_FOR_A_THREAD)
     threads = max(share, dataset.training_values // VALUES_FOR_A_THREAD, 1)
     memory = WORKER_BYTES + int(DATASET_COPIES * dataset.bytes)
     return Resources(
