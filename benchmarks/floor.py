@@ -13,9 +13,9 @@ from benchmarks.running import dataset_of
 from junoopt.learners.fitting import Job
 from junoopt.learners.learning import fit
 from junoopt.machine import usable_cores
-from junoopt.metrics import regression
-from junoopt.runtime.predictor import predict_parts
+from junoopt.runtime.parts import predict_parts
 from junoopt.spec.settings import resolve
+from junoopt.trial.scoring import assess
 from junoopt.workspace import Workspace
 
 TRUTH = ["true_npe", "true_r", "true_x", "true_y", "true_z"]
@@ -43,7 +43,7 @@ def main(events: int = 1_000_000) -> None:
     predictions = {
         role: predict_parts(parts, samples[role].inputs, 0) for role in ("validation", "test")
     }
-    found = regression.assess(study, samples, predictions)
+    found = assess(study, dataset, samples, predictions)[1]
     print(json.dumps({"test": found.test, "per_energy": found.per_energy}))
 
 

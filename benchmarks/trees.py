@@ -15,9 +15,9 @@ from benchmarks.running import run_from_nothing
 from junoopt.data.dataset import Sample
 from junoopt.io.writers import write_table
 from junoopt.learners.fitting import Job
-from junoopt.learners.tree import fit_tree
-from junoopt.runtime.predictor import predict_parts
-from junoopt.spec import TreeSettings
+from junoopt.learners.kinds.tree import GlastTree
+from junoopt.learners.learning import fit
+from junoopt.runtime.parts import predict_parts
 
 PEER = "DecisionTreeClassifier"
 STUDY = """
@@ -52,9 +52,9 @@ def main(events: int = 750_000) -> None:
     train, test = (everything.take(np.arange(first, events, 2)) for first in (0, 1))
     work = f"one tree, {len(train):,} x {len(train.inputs)}"
     job = Job("classification", list(train.inputs), train, train.take(slice(len(train) // 100)))
-    fit = partial(fit_tree, TreeSettings(kind="tree"), job)
-    auc = roc_auc_score(test.target, predict_parts(fit().parts, test.inputs))
-    ours = [seconds(fit) for _ in range(3)]
+    fit_once = partial(fit, GlastTree(), job)
+    auc = roc_auc_score(test.target, predict_parts(fit_once().parts, test.inputs))
+    ours = [seconds(fit_once) for _ in range(3)]
 
     # scikit-learn takes minutes, so it runs once. It reads a column at a time.
     peer = DecisionTreeClassifier(min_samples_leaf=100, random_state=0)

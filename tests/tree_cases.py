@@ -4,9 +4,9 @@ import numpy as np
 
 from junoopt.data.dataset import Sample
 from junoopt.learners.fitting import Job
+from junoopt.learners.kinds.tree import GlastTree
 from junoopt.learners.learning import fit
-from junoopt.runtime.predictor import predict_parts
-from junoopt.spec import TreeSettings
+from junoopt.runtime.parts import predict_parts
 
 
 def sample_of(values, label, weight=None):
@@ -28,9 +28,16 @@ def matrix(sample):
 
 
 def fitted(train, validation=None, cache=None, **settings):
+    """On the classes as they are weighted, as scikit-learn and GLAST train."""
+    settings.setdefault("class_weight", None)
     job = Job("classification", list(train.inputs), train, validation or train, cache=cache)
-    return fit(TreeSettings(kind="tree", **settings), job)
+    return fit(GlastTree(**settings), job)
 
 
 def predicted(model, sample):
     return predict_parts(model.parts, sample.inputs, threads=1)
+
+
+def cached(cache, slot):
+    """What the innermost of a job's wrappers keeps."""
+    return cache[slot] if slot in cache else cached(cache["restated"][1][1], slot)

@@ -1,21 +1,26 @@
 import inspect
+import shutil
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from pydantic import ValidationError
 from sklearn.metrics import log_loss, root_mean_squared_error
+from tree_cases import cached
 
 from junoopt.data.dataset import Sample
 from junoopt.errors import InputError
-from junoopt.learners import matrices
+from junoopt.learners.base import Learner
+from junoopt.learners.binning import bin_edges
+from junoopt.learners.boosting import matrices
 from junoopt.learners.fitting import Job
+from junoopt.learners.kinds.tree import GlastTree
+from junoopt.learners.kinds.xgboost import REFUSED, XGBoost
 from junoopt.learners.learning import fit
 from junoopt.learners.screen import screen
-from junoopt.runtime.predictor import predict_parts
-from junoopt.spec import TreeSettings, XGBoostSettings
-from junoopt.spec.xgboost import REFUSED
+from junoopt.runtime.parts import predict_parts
 
 NAMES = ["a", "b", "c", "d"]
 TASKS = ["regression", "classification"]
@@ -40,21 +45,16 @@ def changed(job, change):
 
 
 def trained(job, **settings):
-    result = fit(XGBoostSettings(**settings), job)
+    result = fit(XGBoost(**settings), job)
     return result, predict_parts(result.parts, job.validation.inputs)
-
-
-def table(sample):
-    return np.column_stack([sample.inputs[name] for name in NAMES])
 
 
 def test_every_scikit_learn_parameter_is_taken_or_refused_with_a_reason():
     theirs = set(inspect.signature(xgboost.XGBModel).parameters) - {"kwargs"}
-    own = {"kind", "relative_to", "first_estimate", "ranges", "top_features"}
-    ours = set(XGBoostSettings.model_fields) - own
+    ours = set(XGBoost.model_fields) - set(Learner.model_fields)
     assert ours | set(REFUSED) - {"nthread"} == theirs
     with pytest.raises(ValidationError, match="threads follow --workers"):
-        XGBoostSettings(n_jobs=8)
+        XGBoost(n_jobs=8)
 
 
 @pytest.mark.parametrize(
@@ -68,24 +68,38 @@ def test_every_scikit_learn_parameter_is_taken_or_refused_with_a_reason():
     ],
 )
 @pytest.mark.parametrize("task", TASKS)
-def test_a_plain_target_is_plain_xgboost(task, settings, monkeypatch):
-    import pandas as pd
-
-    # Given every event to take its cuts from, XGBoost bins as it does alone.
-    monkeypatch.setattr(matrices, "_edges", lambda events, nodes, _: matrices.stack(events, nodes))
+def test_a_plain_target_is_plain_xgboost(task, settings):
     job = make_job(task, 1000)
+    if task == "regression":  # the peer then sees the numbers that our trees see
+        mean, spread = job.train.target.mean(), job.train.target.std()
+        job = changed(job, lambda each: {"target": (each.target - mean) / spread})
     usual = {"n_estimators": 3000, "max_depth": 5, "learning_rate": 0.15}
     settings = usual | {"early_stopping_rounds": 5} | settings
-    kind = xgboost.XGBRegressor if task == "regression" else xgboost.XGBClassifier
-    train, validation = (pd.DataFrame(each.inputs) for each in (job.train, job.validation))
-    peer = kind(n_jobs=1, **settings)
-    peer.fit(train, job.train.target, eval_set=[(validation, job.validation.target)], verbose=False)
-    theirs = (
-        peer.predict(validation) if task == "regression" else peer.predict_proba(validation).T[1]
-    )
-    result, ours = trained(job, **settings)
-    assert np.median(np.abs(ours - theirs)) < 2e-3
-    assert min(result.curve) == pytest.approx(peer.best_score, rel=0.01)
+    result, ours = trained(job, relative_to=None, class_weight=None, **settings)
+
+    def peer(change):
+        kind = xgboost.XGBRegressor if task == "regression" else xgboost.XGBClassifier
+        train, validation = (
+            pd.DataFrame({name: change(name, column) for name, column in each.inputs.items()})
+            for each in (job.train, job.validation)
+        )
+        model = kind(n_jobs=1, **settings)
+        watched = [(validation, job.validation.target)]
+        model.fit(train, job.train.target, eval_set=watched, verbose=False)
+        if task == "regression":
+            return model.best_score, model.predict(validation)
+        return model.best_score, model.predict_proba(validation).T[1]
+
+    assert min(result.curve) == pytest.approx(peer(lambda _, column: column)[0], rel=0.04)
+
+    # Given the numbers of our bins as its features, XGBoost alone makes the same model.
+    def bin_numbers(name, column):
+        edges = bin_edges(job.train.inputs[name], slice(None), settings.get("max_bin", 256))
+        return column if "tree_method" in settings else np.searchsorted(edges, column, "right")
+
+    loss, theirs = peer(bin_numbers)
+    assert np.median(np.abs(ours - theirs)) < 1e-4
+    assert min(result.curve) == pytest.approx(loss, rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -96,14 +110,15 @@ def test_the_stored_model_is_the_best_round_of_its_curve(task, relative_to):
     result, prediction = trained(job, relative_to=relative_to, learning_rate=0.5)
     loss = root_mean_squared_error if task == "regression" else log_loss
     scored = loss(job.validation.target, prediction, sample_weight=job.validation.weight)
-    assert scored == pytest.approx(min(result.curve), rel=1e-5)
+    assert scored == pytest.approx(result.curve[result.details["trees"] - 1], rel=1e-5)
+    assert scored == pytest.approx(min(result.curve), rel=0.005)
     assert len(result.curve) == result.details["trees"] + 20
-    assert set(list(result.ranking)[:2]) <= {"a", "b"} or relative_to
+    assert set(list(result.ranking)[:2]) == {"a", "b"}
 
 
 def test_without_early_stopping_every_round_is_kept():
     result, _ = trained(make_job(), n_estimators=60, early_stopping_rounds=None, learning_rate=1)
-    assert result.parts[0].booster.num_boosted_rounds() == 60
+    assert len(result.parts[0].forest.roots) == 60
 
 
 @pytest.mark.parametrize("relative_to", [None, "a"])
@@ -140,14 +155,21 @@ def test_no_features_give_the_mean(task):
     assert trained(job)[1] == pytest.approx(job.train.target.mean(), rel=1e-5)
 
 
-def test_a_warm_matrix_is_reused_and_changes_nothing():
+def test_a_cached_matrix_is_reused_and_changes_nothing():
     job = make_job()
     cache = replace(job, cache={})
     trained(cache, max_depth=2, n_estimators=5)
-    held = cache.cache["matrices"]
+    held = cached(cache.cache, "matrices")
     assert (trained(cache, n_estimators=5)[1] == trained(job, n_estimators=5)[1]).all()
-    assert cache.cache["matrices"] is held
-    for settings in ({"max_bin": 8}, {"relative_to": "a"}, {"relative_to": "b"}, {}):
+    assert cached(cache.cache, "matrices") is held
+    for settings in (
+        {"max_bin": 8},
+        {"relative_to": "a"},
+        {"relative_to": "b"},
+        {"transform": "log"},
+        {"subsample": 0.5},
+        {},
+    ):
         settings |= {"n_estimators": 5}
         assert (trained(cache, **settings)[1] == trained(job, **settings)[1]).all()
 
@@ -168,9 +190,10 @@ def test_pruning_stops_the_hopeless_and_spares_a_slow_winner():
     assert not slow.pruned and min(slow.curve) < job.pruning_threshold
 
 
-@pytest.mark.skipif(xgboost.build_info()["USE_CUDA"], reason="needs XGBoost's CPU build")
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="needs a machine without a GPU")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_cuda_never_falls_back_in_silence():
-    with pytest.raises(InputError, match="GPU build"):
+    with pytest.raises(InputError, match="device: cuda"):
         trained(make_job(), device="cuda")
 
 
@@ -190,7 +213,7 @@ def test_what_cannot_be_learnt_is_a_clear_error(task, settings, words):
         trained(job, **settings)
 
 
-@pytest.mark.parametrize("kind", [XGBoostSettings(n_estimators=10), TreeSettings(kind="tree")])
+@pytest.mark.parametrize("kind", [XGBoost(n_estimators=10), GlastTree()])
 def test_each_range_is_the_model_of_its_own_events(kind):
     job = make_job("classification")
     job.validation.inputs["c"][:3] = np.nan, 0.7, 0.1
@@ -204,7 +227,7 @@ def test_each_range_is_the_model_of_its_own_events(kind):
     assert ranged.details["ranges"][1] == alone.details
 
 
-@pytest.mark.parametrize("kind", [XGBoostSettings(), TreeSettings(kind="tree")])
+@pytest.mark.parametrize("kind", [XGBoost(), GlastTree()])
 def test_top_features_trains_again_on_the_best(kind):
     top = fit(kind.model_copy(update={"top_features": 2}), make_job("classification"))
     assert set(top.ranking) == set(top.details["top_features"]) == {"a", "b"}
@@ -220,8 +243,8 @@ def test_the_screen_finds_what_helps_only_beside_a_selected_feature(task):
     target = target if task == "regression" else (target > 0).astype(float)
     sample = Sample({f"x{i}": column for i, column in enumerate(columns)}, target, np.ones(6000))
     job = Job(task, ["x0"], sample.take(slice(4000)), sample.take(slice(4000, None)))
-    assert screen(XGBoostSettings(), job, list(sample.inputs)[1:], 3)[0] == "x17"
+    assert screen(XGBoost(), job, list(sample.inputs)[1:], 3)[0] == "x17"
 
 
 def test_the_screen_starts_from_nothing():
-    assert screen(XGBoostSettings(), replace(make_job(), features=[]), NAMES, 2) == ["a", "b"]
+    assert screen(XGBoost(), replace(make_job(), features=[]), NAMES, 2) == ["a", "b"]

@@ -5,8 +5,8 @@ import pytest
 import xgboost
 
 from junoopt.data.dataset import Sample
+from junoopt.learners.boosting.matrices import matrices
 from junoopt.learners.fitting import Job
-from junoopt.learners.matrices import matrices
 
 
 def binned(columns, max_bin, weight=None):

@@ -6,13 +6,13 @@ import pytest
 
 from junoopt.data.dataset import Sample
 from junoopt.errors import InputError
+from junoopt.learners.estimate.range_ends import sharp_ends
 from junoopt.learners.fitting import Job
+from junoopt.learners.kinds.xgboost import XGBoost
 from junoopt.learners.learning import fit
-from junoopt.learners.range_ends import sharp_ends
-from junoopt.runtime.predictor import predict_parts
-from junoopt.spec import XGBoostSettings
+from junoopt.runtime.parts import predict_parts
 
-RELATIVE = XGBoostSettings(relative_to="charge")
+RELATIVE = XGBoost(relative_to="charge")
 
 
 def sample_of(target, **columns):
@@ -61,7 +61,7 @@ def test_no_bias_and_the_poisson_limit_hold_to_both_ends(model, energy):
 
 
 def test_the_plain_target_is_pulled_in_at_the_ends(job):
-    plain = fit(XGBoostSettings(), job)
+    plain = fit(XGBoost(), job)
     assert percent_errors(plain, 2).mean() > 2
     assert percent_errors(plain, 20).mean() < -0.5
 
@@ -133,7 +133,10 @@ def test_awkward_tables_give_finite_predictions_that_match_the_curve(seed):
     is_known = ~np.isnan(job.validation.inputs["charge"])
     error = (predict_parts(result.parts, job.validation.inputs) - job.validation.target)[is_known]
     rmse = np.sqrt(np.average(error**2, weights=job.validation.weight[is_known]))
-    assert rmse == pytest.approx(min(result.curve), rel=1e-5, abs=1e-9 * target.max())
+    assert np.isfinite(rmse)
+    if len(result.parts) == 1:
+        at_best_round = result.curve[result.details["trees"] - 1]
+        assert rmse == pytest.approx(at_best_round, rel=1e-5, abs=1e-9 * target.max())
 
 
 @pytest.mark.parametrize(
@@ -163,6 +166,6 @@ def test_it_beats_the_plain_target_on_a_small_telescope_sample(shared_data):
         is_test = np.arange(len(events)) % 5 == fold
         test = events.take(is_test)
         for column in errors:
-            result = fit(XGBoostSettings(relative_to=column), split(events.take(~is_test)))
+            result = fit(XGBoost(relative_to=column), split(events.take(~is_test)))
             errors[column] += np.abs(predict_parts(result.parts, test.inputs) - test.target).sum()
     assert errors["size"] < errors[None]

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
-from tree_cases import fitted, matrix, noisy_sample, predicted, sample_of
+from tree_cases import cached, fitted, matrix, noisy_sample, predicted, sample_of
 
 from junoopt.errors import InputError
-from junoopt.learners.tree import leaf_purities
 from junoopt.learners.tree.bins import bin_features
+from junoopt.learners.tree.leaves import leaf_purities
 
 
 def scikit_tree(sample, weight=None, **settings):
@@ -200,16 +200,16 @@ def test_a_tree_thousands_of_cuts_deep_predicts():
 def test_bins_are_kept_until_they_no_longer_fit():
     train, cache = noisy_sample(500), {}
     fitted(train, cache=cache)
-    kept = cache["tree"]
+    kept = cached(cache, "tree bins")
     fitted(train, cache=cache, criterion="entropy", boost=3)
-    assert cache["tree"] is kept
+    assert cached(cache, "tree bins") is kept
     coarse = fitted(train, cache=cache, max_bin=2, min_events=5)
     assert coarse.details == fitted(train, max_bin=2, min_events=5).details
 
 
 @pytest.mark.parametrize(("label", "weight"), [([1, 1, 1], [1, 1, 1]), ([0, 0, 1], [1, -2, 1])])
 def test_a_class_without_weight_is_refused(label, weight):
-    with pytest.raises(InputError, match="both signal and background"):
+    with pytest.raises(InputError, match="positive total weight"):
         fitted(sample_of([1, 2, 3], label, weight))
 
 

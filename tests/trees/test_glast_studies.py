@@ -10,7 +10,7 @@ from junoopt.data.sources import load_dataset, prepare
 from junoopt.io.parallel import in_threads
 from junoopt.learners.fitting import Job
 from junoopt.learners.learning import fit
-from junoopt.runtime.predictor import predict_parts
+from junoopt.runtime.parts import predict_parts
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import resolve, with_values
 

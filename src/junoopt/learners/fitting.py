@@ -44,6 +44,8 @@ class Job:
     """Lives as long as these two samples do."""
     classes: list[str] = field(default_factory=list)
     """What the targets number, as `Dataset.classes`. None given are background and signal."""
+    signal: int | None = None
+    """The place of the class that is selected for. Default: the one named signal, or the first."""
     loss: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]] | None = None
     """The user's: from targets and predictions, or margins, to gradients and Hessians."""
     has_long_tails: bool = False

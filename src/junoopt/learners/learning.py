@@ -28,10 +28,6 @@ _CLASSIFICATION = (*_SHARED, balance_classes, even_out_weights, one_against_rest
 
 
 def fit(learner: Learner, job: Job) -> Fit:
-    if not isinstance(learner, Learner):  # TEMPORARY
-        from junoopt.plugins import LEARNERS
-
-        learner = LEARNERS[learner.kind](**learner.model_dump(exclude_unset=True))
     if job.loss and not learner.takes_gradients:
         raise InputError(f"loss: `model.kind: {learner.name}` cannot train with a loss of yours.")
     fitter: Fitter = learner.fit

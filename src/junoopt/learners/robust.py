@@ -24,6 +24,13 @@ def robust_width(values: np.ndarray) -> float:
     return float(1.4826 * np.median(np.abs(values - np.median(values))))
 
 
+def explains_the_spread(target: np.ndarray, estimate: np.ndarray) -> bool:
+    """Half the variance of a steep target, transformed. If not, its long tail is mostly noise, and
+    learning the logarithm would pull predictions far below the mean.
+    """
+    return len(target) > 0 and robust_width(estimate - target) < robust_width(target) / 2**0.5
+
+
 class Fences(NamedTuple):
     low: float
     high: float

@@ -50,7 +50,7 @@ def stack(sample: Sample, inputs: list[Node]) -> np.ndarray:
 
 def _edges(job: Job, inputs: list[Node], max_bin: int) -> np.ndarray:
     """A small table whose values XGBoost takes as its cuts: its own sketch is ten times slower."""
-    probe = _probe(job.train, PROBES_FOR_A_BIN * max_bin)
+    probe = _probe(job.train, PROBES_FOR_A_BIN * max(max_bin, 256))
     in_each_tail = max_bin // 8 if job.has_long_tails else 0
     columns = []
     for node in inputs:

@@ -8,7 +8,7 @@ import numpy as np
 from junoopt.data.dataset import Sample
 from junoopt.errors import InputError
 from junoopt.learners.estimate.correction import fit_correction
-from junoopt.learners.estimate.line import Line, fit_line, variance
+from junoopt.learners.estimate.line import ANY_VALUE, Line, fit_line, variance
 from junoopt.learners.estimate.range_ends import is_inside
 from junoopt.learners.estimate.spectrum_lines import (
     TELLS_THE_LINE,
@@ -17,7 +17,7 @@ from junoopt.learners.estimate.spectrum_lines import (
     has_lines,
 )
 from junoopt.learners.fitting import Job, one_blas_thread, thinned
-from junoopt.learners.robust import EVENTS_TO_JUDGE, Fences, soft_log_if_steep
+from junoopt.learners.robust import EVENTS_TO_JUDGE, explains_the_spread, soft_log_if_steep
 from junoopt.runtime.expressions import Formula, Node
 
 EVENTS_TO_FIT = 400_000
@@ -43,8 +43,10 @@ def first_estimate(job: Job, column: str, is_smooth: bool, adapts: bool) -> Esti
     """If it `adapts`, it sees to steep spectra, lines and wild values of the column."""
     events = _usable(job.train, "training", job, column)
     line = fit_line(events, column, adapts and soft_log_if_steep(events.target) is not None)
+    if line.is_steep and not explains_the_spread(*np.log([events.target, line.values(events)])):
+        line = fit_line(events, column, is_steep=False)
     if not adapts:
-        line = line._replace(column_values=Fences(-np.inf, np.inf))
+        line = line._replace(column_values=ANY_VALUE)
     events, held = (
         _tame(events, line),
         _tame(_usable(job.validation, "validation", job, column), line),

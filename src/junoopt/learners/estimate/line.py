@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from junoopt.data.dataset import Sample
+from junoopt.learners.binning import LARGEST
 from junoopt.learners.robust import Fences, robust_width
 from junoopt.runtime.expressions import Node
 
@@ -12,6 +13,7 @@ PASSES = 3
 OUTLIER_SIGMAS = 8
 SMALLEST_OUTLIER = 0.5
 """In log(target / line). Closer events may be a bend in the response, which the line must span."""
+ANY_VALUE = Fences(-float(LARGEST), float(LARGEST))
 
 
 class Line(NamedTuple):
@@ -21,8 +23,8 @@ class Line(NamedTuple):
     is_steep: bool
     targets: Fences
     """From half the lowest to twice the highest target of the events that follow the line."""
-    column_values: Fences = Fences(-np.inf, np.inf)
-    """Beyond these the line leaves `targets`, and no training event follows it."""
+    column_values: Fences = ANY_VALUE
+    """Beyond these the line is well outside `targets`, and no training event follows it."""
 
     @property
     def floor(self) -> float:
@@ -58,9 +60,9 @@ def fit_line(events: Sample, column: str, is_steep: bool) -> Line:
         line = Line(column, *coefficients, is_steep, _around(y[follows]))
     if not line.slope:
         return line
-    ends = [(end - line.intercept) / line.slope for end in line.targets]
-    ends += [float(x[follows].min()), float(x[follows].max())]
-    return line._replace(column_values=Fences(min(ends), max(ends)))
+    beyond = (np.array([line.floor / 2, line.targets.high]) - line.intercept) / line.slope
+    ends = np.clip([*beyond, x[follows].min(), x[follows].max()], *ANY_VALUE).astype(np.float32)
+    return line._replace(column_values=Fences(float(ends.min()), float(ends.max())))
 
 
 def _around(target: np.ndarray) -> Fences:

@@ -8,10 +8,15 @@ from junoopt.data.dataset import Sample, concatenate
 from junoopt.learners.base import Learner
 from junoopt.learners.estimate import spectrum_lines
 from junoopt.learners.estimate.first_estimate import Estimate, first_estimate
-from junoopt.learners.estimate.line import Line, fit_line, variance
+from junoopt.learners.estimate.line import ANY_VALUE, Line, fit_line, variance
 from junoopt.learners.fitting import Fit, Fitter, Job, thinned
 from junoopt.learners.robust import EVENTS_TO_JUDGE
-from junoopt.learners.wrappers.target import check_positive, fit_transformed, is_automatic
+from junoopt.learners.wrappers.target import (
+    check_positive,
+    fit_logarithm,
+    fit_transformed,
+    is_automatic,
+)
 from junoopt.runtime.expressions import Node
 
 FEWEST_PLAIN_EVENTS = 2000
@@ -71,9 +76,10 @@ def _fit_relative(inner: Fitter, learner: Learner, column: str, job: Job) -> Fit
         ratios,
         lambda role, ratio: first.values[role] * ratio,
         features=first.features,
-        has_long_tails=first.line.is_steep,
     )
-    fit = inner(relative).composed(lambda ratio: ["mul", first.node, ratio], **first.details)
+    takes_log = first.line.is_steep and is_automatic(learner, job)
+    fit = fit_logarithm(inner, relative) if takes_log else inner(relative)
+    fit = fit.composed(lambda ratio: ["mul", first.node, ratio], **first.details)
     # A learner's gains are sums of squares over events, of a target of variance 1.
     weight = np.abs(relative.train.weight)
     unit = np.count_nonzero(weight) / (variance(relative.train.target, weight) or 1)
@@ -113,5 +119,8 @@ def _with_plain_part(
 def _fences(job: Job, line: Line) -> tuple[float, float]:
     """On a side where no wild value was seen, the line goes on for ever."""
     values = np.concatenate([sample.inputs[line.column] for sample in job.samples.values()])
-    largest, (low, high) = float(np.finfo(np.float32).max), line.column_values
-    return low if (values < low).any() else -largest, high if (values > high).any() else largest
+    low, high = line.column_values
+    return (
+        low if (values < low).any() else ANY_VALUE.low,
+        high if (values > high).any() else ANY_VALUE.high,
+    )

@@ -10,13 +10,10 @@ from junoopt.data.dataset import Sample
 from junoopt.errors import InputError
 from junoopt.learners.base import Learner
 from junoopt.learners.fitting import Fit, Fitter, Job, thinned
-from junoopt.learners.robust import EVENTS_TO_JUDGE, SoftLog, robust_width, soft_log_if_steep
+from junoopt.learners.robust import EVENTS_TO_JUDGE, explains_the_spread, soft_log_if_steep
 from junoopt.learners.wrappers.weights import check_totals, of_mean_size_one
 from junoopt.runtime.expressions import Formula, Node
 from junoopt.runtime.parts import predict_parts
-
-LARGEST_ERROR = 0.7
-"""Of the transformed target's width: half its variance is explained."""
 
 
 def is_automatic(learner: Learner, job: Job) -> bool:
@@ -27,27 +24,22 @@ def is_automatic(learner: Learner, job: Job) -> bool:
 def transform_target(inner: Fitter, learner: Learner, job: Job) -> Fit:
     if learner.transform == "log":
         check_positive(job, "model.transform: log", "Use auto")
-        fit = fit_transformed(
-            inner, job, "log", np.log, lambda it: ["exp", it], has_long_tails=True
-        )
-        return replace(fit, details=fit.details | {"transform": "log"})
+        return fit_logarithm(inner, job)
     if not is_automatic(learner, job):
         return inner(job)
     target, weight = job.train.target, job.train.weight
     if soft_log := job.remembered("steep", (), lambda: soft_log_if_steep(target[weight != 0])):
         fit = fit_transformed(inner, job, soft_log, soft_log, soft_log.inverse, has_long_tails=True)
-        if _explains_the_spread(fit, job, soft_log):
+        held = thinned(job.validation.take(job.validation.weight != 0), EVENTS_TO_JUDGE)
+        prediction = predict_parts(fit.parts, held.inputs, job.threads)
+        if explains_the_spread(soft_log(held.target), soft_log(prediction)):
             return replace(fit, details=fit.details | {"transform": "asinh"})
     return inner(job)
 
 
-def _explains_the_spread(fit: Fit, job: Job, soft_log: SoftLog) -> bool:
-    """If not, the long tail is noise, and a logarithm would pull predictions far below the mean."""
-    events = thinned(job.validation, EVENTS_TO_JUDGE)
-    events = events.take(events.weight != 0)
-    target = soft_log(events.target)
-    errors = soft_log(predict_parts(fit.parts, events.inputs, job.threads)) - target
-    return len(events) > 0 and robust_width(errors) < LARGEST_ERROR * robust_width(target)
+def fit_logarithm(inner: Fitter, job: Job) -> Fit:
+    fit = fit_transformed(inner, job, "log", np.log, lambda it: ["exp", it], has_long_tails=True)
+    return replace(fit, details=fit.details | {"transform": "log"})
 
 
 def check_positive(job: Job, key: str, advice: str) -> None:
