@@ -196,9 +196,20 @@ def test_several_classes_have_scikit_learns_scores():
     assert found["logloss"] == pytest.approx(log_loss(target, score, sample_weight=weight))
     background, signal, _ = roc_curve(target == 0, score[:, 0], sample_weight=weight)
     assert found["efficiency_0.1"] == pytest.approx(np.interp(0.1, background, signal))
-    shares = confusion_matrix(target, score.argmax(axis=1), sample_weight=weight, normalize="true")
+    chosen = (score / np.bincount(target, weight)).argmax(axis=1)
+    shares = confusion_matrix(target, chosen, sample_weight=weight, normalize="true")
     assert result.confusion["shares"] == pytest.approx(shares)
     assert list(result.curves["roc_by_class"]) == list(result.curves["scores_by_class"]) == THREE
+
+
+def test_the_confusion_matrix_does_not_depend_on_a_class_weight():
+    target, score, weight = three_classes(0)
+    factors = np.array([1e-4, 1, 30])
+    plain = assessed(classes=THREE, test=(target, score, weight))
+    odds = score * factors
+    rescaled = target, odds / odds.sum(axis=1, keepdims=True), weight * factors[target]
+    found = assessed(classes=THREE, test=rescaled).confusion["shares"]
+    assert found == pytest.approx(np.array(plain.confusion["shares"]))
 
 
 def test_overtraining_is_found_in_the_class_that_has_it():

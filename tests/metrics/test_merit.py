@@ -80,6 +80,19 @@ def test_yields_go_by_class_or_come_from_the_summed_weights(yields, summed, expe
     assert [point["signal"], point["background"]] == pytest.approx([kept[0], sum(kept[1:])], 0.005)
 
 
+def test_the_cut_does_not_rest_on_light_events_just_above_a_heavy_one():
+    def point(heavy_score):
+        target = np.repeat([1, 0, 0], [1000, 30, 1000])
+        score = np.r_[np.full(1000, 5), np.full(30, 5), np.linspace(heavy_score, -9, 1000)]
+        weight = np.r_[np.ones(1030), np.where(score[1030:] > 0, 1, 100)]
+        sample = events(target, score, weight)
+        return assessed(sample, classes=TWO, summed=[weight[1000:].sum(), 1000], objective="asimov")
+
+    far, near = point(4), point(0)
+    assert far.working_point["background"] == pytest.approx(30) and not far.notes
+    assert near.working_point["background"] > 900 and "Fewer than 10" in near.notes[0]
+
+
 def test_any_class_can_be_the_signal():
     yields = {"signal_class": "background", "signal": 10, "prompt": 5, "feed_down": 5}
     point = assessed(three_classes(), classes=THREE, yields=yields).working_point

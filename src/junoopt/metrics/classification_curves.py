@@ -72,9 +72,10 @@ def score_histograms(train: Scored, test: Scored, place: int) -> ScoreHistograms
 
 
 def confusion_matrix(events: Scored) -> Confusion:
-    side = len(events.classes)
-    cell = events.target.astype(np.intp) * side + events.prediction.argmax(axis=1)
-    sums = np.bincount(cell, events.weight, side**2).reshape(side, side)
-    totals = sums.sum(axis=1, keepdims=True)
-    shares = sums / np.where(totals > 0, totals, np.inf)
+    """With the classes taken as equally common, or a rare one would never score highest."""
+    side, true = len(events.classes), events.target.astype(np.intp)
+    totals = np.bincount(true, events.weight, side)
+    totals = np.where(totals > 0, totals, np.inf)
+    cell = true * side + (events.prediction / totals).argmax(axis=1)
+    shares = np.bincount(cell, events.weight, side**2).reshape(side, side) / totals[:, None]
     return {"classes": events.classes, "shares": shares.tolist()}

@@ -1,6 +1,7 @@
 """The ROC curve of weighted events, and the figures that are read from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -55,8 +56,7 @@ class SortedScores:
     def __init__(self, is_signal: np.ndarray, score: np.ndarray) -> None:
         negated, rank = np.unique(-score, return_inverse=True)
         self._scores = -negated
-        self._is_background = ~is_signal
-        self._slot = rank + 1 + np.where(self._is_background, 0, len(negated) + 1)
+        self._slot = rank + 1 + np.where(is_signal, len(negated) + 1, 0)
 
     def _kept(self, weight: np.ndarray) -> np.ndarray:
         """Background and signal weight kept at each point."""
@@ -72,10 +72,19 @@ class SortedScores:
         return Roc(self._scores, signal / totals[0], background / totals[1], *totals)
 
     def cautious_background(self, roc: Roc, weight: np.ndarray) -> np.ndarray:
-        """Background efficiency, raised wherever too few events are left to measure it."""
-        share = weight / roc.background_total
-        variance = self._kept(share**2)[0]
-        one_event = variance[-1] / np.abs(share[self._is_background]).sum()
-        is_measured = roc.background > np.sqrt(FEWEST_BACKGROUND_EVENTS * variance)
-        floor = min(FEWEST_BACKGROUND_EVENTS * one_event, 1)
-        return np.where(is_measured, roc.background, np.maximum(roc.background, floor))
+        """Background efficiency, raised wherever too few events are left to measure it.
+
+        An event counts at the typical weight of those that pass or nearly pass. So a heavy one
+        just below the cut is allowed for, and a heavy sample that is rejected outright is not.
+        """
+        size = np.abs(weight) / roc.background_total
+        sizes, squares = (self._kept(each)[0][self._looser] for each in (size, size**2))
+        one_event = np.divide(squares, sizes, out=np.ones(len(sizes)), where=sizes > 0)
+        return np.maximum(roc.background, np.minimum(FEWEST_BACKGROUND_EVENTS * one_event, 1))
+
+    @cached_property
+    def _looser(self) -> np.ndarray:
+        """For each point, one that keeps a few more background events."""
+        counts = self._kept(np.ones(len(self._slot)))[0]
+        wanted = counts + FEWEST_BACKGROUND_EVENTS
+        return np.minimum(np.searchsorted(counts, wanted), len(counts) - 1)
