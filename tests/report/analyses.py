@@ -47,4 +47,3 @@ def run_analyses(folder):
     ]
     for file in files:
         junoopt.run(file, workspace=folder, workers=1)
-    return table

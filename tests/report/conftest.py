@@ -1,18 +1,27 @@
 import shutil
 
 import pytest
+from analyses import run_analyses
 
-from junoopt.study.stored import Stored
-from junoopt.tracking.runs import Tracker
+import junoopt
 
 
 @pytest.fixture(scope="session")
-def results(finished):
-    """Each finished study's summary and its champion's trial.json."""
-    stored = Stored(finished)
-    tracker = Tracker(stored.workspace)
-    summaries = {name: stored.summary(round_) for name, round_ in stored.rounds().items()}
-    return {name: (it, tracker.details(it["best"]["run_id"])) for name, it in summaries.items()}
+def analyses(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("analyses")
+    run_analyses(folder)
+    return folder
+
+
+@pytest.fixture
+def load(request):
+    """A finished study by name, read afresh, so that a test may change it."""
+
+    def study(name):
+        place = "analyses" if name in ("charm", "signed") else "finished"
+        return junoopt.load_study(name, workspace=request.getfixturevalue(place))
+
+    return study
 
 
 @pytest.fixture

@@ -1,29 +1,26 @@
-import copy
 import html
-import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+from pages import page_of, table, words
 from support import junoopt
 
-from junoopt.errors import InputError
+from junoopt import InputError, plot
 from junoopt.report.page import render_page
-from junoopt.study.reporting import figure_jobs, write_report
-from junoopt.study.summary import conditions_of
+from junoopt.report.shown import ShownTrial
+from junoopt.results import RoundResult
+from junoopt.study.reporting import write_report
 
 MARKUP = "<script>alert(1)</script>"
 
 
-def page_of(summary, trial):
-    return render_page(summary | {"conditions": conditions_of(summary)}, trial, [], [], "here")
-
-
-def words(page, element="body"):
-    inside = re.search(rf"<{element}.*?</{element}>", page, re.DOTALL)[0]
-    return " ".join(html.unescape(re.sub(r"</?(code|b)>", "", inside)).split())
-
-
-def test_the_report_in_a_browser(finished, results, browser_page, tmp_path):
-    summary = results["window"][0]
+def test_the_report_in_a_browser(finished, load, browser_page, tmp_path):
+    summary = load("window").summary
     junoopt("report", "window", "--workspace", finished, cwd=tmp_path)
     address = (tmp_path / "window.html").as_uri()
     browser_page.goto(address)
@@ -31,9 +28,9 @@ def test_the_report_in_a_browser(finished, results, browser_page, tmp_path):
     box = answer.bounding_box()
     assert box["y"] + box["height"] < 900, "the whole answer is on the first screen"
     assert f"{summary['best']['name']} is best" in answer.inner_text()
-    assert 'load_model("models:/window@champion")' in answer.inner_text()
+    assert 'load_model("models:/window/1")' in answer.inner_text()
     heading, *rows = (
-        row.split("\t") for row in browser_page.locator(".trials tr").all_inner_texts()
+        row.split("\t") for row in browser_page.locator("#trials tr").all_inner_texts()
     )
     for row, trial in zip(rows, summary["trials"], strict=True):
         cells = dict(zip(heading, row, strict=True))
@@ -44,78 +41,119 @@ def test_the_report_in_a_browser(finished, results, browser_page, tmp_path):
     assert [it for it in browser_page.requested if not it.startswith("data:")] == [address]
 
 
-def test_the_answer_names_the_ties_and_the_margin(results):
-    summary, trial = copy.deepcopy(results["window"])
-    tied, behind = (it for it in summary["trials"] if it is not summary["best"])
-    tied |= {"distance": 0.00011, "distance_error": 0.0002, "ties": True}
-    behind |= {"distance": 0.051, "distance_error": 0.003, "ties": False}
-    answer = words(page_of(summary, trial), "section")
-    assert f"ties with {tied['name']} (behind by 0.00011 ± 0.00020 MeV)" in answer
-    assert f"does not tie is {behind['name']}, behind by 0.0510 ± 0.0030 MeV" in answer
+def test_the_answer_names_the_ties_and_the_margin(load):
+    result = load("window").round_result
+    tied, behind = result.champion.rivals
+    tied.distance, tied.distance_error, tied.ties = 0.00011, 0.0002, True
+    behind.distance, behind.distance_error, behind.ties = 0.051, 0.003, False
+    answer = words(page_of(result), "section")
+    assert f"ties with {tied.name} (behind by 0.00011 ± 0.00020 MeV)" in answer
+    assert f"does not tie is {behind.name}, behind by 0.0510 ± 0.0030 MeV" in answer
 
 
-def test_the_answer_counts_the_trials_that_are_not_ranked(results):
-    summary, trial = copy.deepcopy(results["window"])
-    others = (it for it in summary["trials"] if it is not summary["best"])
-    for other, state in zip(others, ("failed", "pruned"), strict=True):
-        other |= {"state": state, "distance": None, "distance_error": None, "ties": None}
-    answer = words(page_of(summary, trial), "section")
+def test_the_answer_counts_the_trials_that_are_not_ranked(load):
+    result = load("window").round_result
+    for other, state in zip(result.champion.rivals, ("failed", "pruned"), strict=True):
+        other.state, other.distance, other.distance_error, other.ties = state, None, None, None
+    answer = words(page_of(result), "section")
     assert "Not ranked: 1 failed, 1 pruned." in answer
     assert "ties" not in answer
 
 
-def test_a_study_of_one_trial_has_nothing_to_rank_and_no_figures_of_its_own(results):
-    summary, trial = results["window"]
-    summary = summary | {"trials": [summary["best"]]}
-    assert "The one trial has validation RMSE" in words(page_of(summary, trial), "section")
-    assert [run_id for run_id, *_ in figure_jobs(summary, trial)] == [trial["run_id"]]
+def test_greedy_and_single_trials_give_their_own_answers(load):
+    result = load("greedy").round_result
+    assert f"In order: {', '.join(result.best.features)}." in words(page_of(result), "section")
+    page = page_of(load("charm").round_result)
+    assert "The one trial has validation S/√(S+B)" in words(page, "section")
+    assert "best trial" not in page
 
 
-def test_greedy_and_compared_studies_give_their_own_answers(results):
-    summary, trial = results["greedy"]
-    assert f"In order: {', '.join(trial['features'])}." in words(page_of(summary, trial), "section")
-    summary, trial = results["compare"]
-    page = words(page_of(summary, trial))
-    assert "is best for select=d < 0.5" in page
-    assert all(condition["model_uri"] in page for condition in summary["conditions"])
+def test_a_trees_page_has_leaves_the_baseline_and_the_overtraining_check(load):
+    result = load("tree").round_result
+    page = page_of(result)
+    assert len(table(page, "leaves")) == len(result.details(result.best).leaves)
+    assert f"baseline old has AUC {result.best.baseline['test']['auc']:.4f}" in words(page)
+    for probability, verdict in ((0.5, "None is below"), (1e-4, "a sign of overtraining")):
+        result.best.test |= {"ks_signal": 0.5, "ks_background": probability}
+        assert verdict in words(page_of(result))
 
 
-def test_a_trees_page_has_leaves_the_baseline_and_the_overtraining_check(results):
-    summary, trial = copy.deepcopy(results["tree"])
-    page = page_of(summary, trial)
-    assert page.partition('id="leaves"')[2].count("<tr>") == 1 + len(trial["leaves"])
-    assert f"baseline old has AUC {summary['baseline']['test']['auc']:.4f}" in words(page)
-    for probability, verdict in ((0.5, "no overtraining"), (1e-4, "a sign of overtraining")):
-        trial["test"] |= {"ks_signal": 0.5, "ks_background": probability}
-        assert verdict in words(page_of(summary, trial))
+def test_an_analysis_page_has_its_samples_ranges_cuts_and_flatness(load, analyses):
+    result, events = load("charm"), pd.read_parquet(analyses / "events.parquet")
+    page, test = page_of(result.round_result), result.predictions("test")
+    weights = 2 * events.query("origin == 2 and pt > 2").w
+    assert table(page, "samples")[2] == {
+        "Sample": "background",
+        "Class": "background",
+        "Rows read": "12,000",
+        "Cut": f"{12_000 - len(weights):,}",
+        "Kept": f"{len(weights):,}",
+        "Summed weight": f"{weights.sum():.6g}",
+        "Effective events": f"{weights.sum() ** 2 / (weights**2).sum():,.0f}",
+    }
+    ranges = {"pt from 2 to 4": test[test.pt < 4], "pt from 4 up": test[test.pt >= 4]}
+    counts = {row["Range"]: row["Test events"] for row in table(page, "ranges")}
+    assert counts == {name: f"{len(inside):,}" for name, inside in ranges.items()}
+    cuts = {row[""]: row for row in table(page, "cuts")}
+    for name, inside in (ranges | {"All events": test}).items():
+        passes = inside.score_prompt[inside.target == "prompt"] >= float(cuts[name]["Cut"])
+        assert float(cuts[name]["Signal kept [%]"]) == pytest.approx(100 * passes.mean(), abs=0.01)
+    sculpted = [(row["Spectator"], row["Class"]) for row in table(page, "flatness") if row[""]]
+    assert sculpted == [("m", "background")]
+    assert "The score sculpts m" in words(page, "section")
 
 
-def test_users_text_stays_text(results):
-    summary, trial = copy.deepcopy(results["tree"])
-    for each in (*summary["trials"], trial):
-        each |= {"name": MARKUP, "features": [MARKUP], "notes": [MARKUP], "error": MARKUP}
-    summary["baseline"]["name"] = summary["settings"]["data"]["target"] = MARKUP
-    summary["conditions"] = conditions_of(summary)
-    page = render_page(summary, trial, [(f'">{MARKUP}', b"")], [], MARKUP)
+def test_a_signed_target_has_residuals_in_its_own_unit(load):
+    result = load("signed")
+    test, rows = result.predictions("test"), table(page_of(result.round_result), "resolutions")
+    assert list(rows[0]) == ["True shift", "Events", "Resolution", "Bias"]
+    middle = float(rows[len(rows) // 2]["Resolution"].split()[0])
+    assert middle == pytest.approx((test.prediction - test.target).std(), rel=0.4)
+
+
+def test_users_text_stays_text(load):
+    result = load("charm").round_result
+    trial, details = result.best, result.details(result.best)
+    trial.name = trial.error = result.champion.not_registered = MARKUP
+    trial.features, trial.notes, trial.data_notes = [MARKUP], [MARKUP], [MARKUP]
+    details.samples[0]["name"] = trial.working_point["output"] = MARKUP
+    for found in trial.flatness:
+        found |= {"spectator": MARKUP, "class_name": MARKUP}
+    result.round.best_settings["data"]["select"] = MARKUP
+    result.workspace, result.champion.values = Path(MARKUP), {"data.select": MARKUP}
+    page = render_page(result, ShownTrial.of(result, trial), [(f'">{MARKUP}', b"")], [])
     assert "<script" not in page
     assert html.escape(MARKUP) in page
 
 
 @pytest.mark.parametrize("study", ["window", "greedy", "compare"])
-def test_a_study_without_a_best_trial_yet(results, study):
-    summary = copy.deepcopy(results[study][0])
-    summary |= {"state": "running", "trials": [], "best": None, "model_uri": None}
-    for condition in summary.get("conditions", []):
-        condition |= {"best": None, "model_uri": None}
-    answer = words(page_of(summary, None), "section")
+def test_a_study_without_a_best_trial_yet(load, study):
+    round_ = replace(load(study).round_result.round, state="unfinished")
+    answer = words(page_of(RoundResult.of(round_, [], "running", "", Path())), "section")
     assert "not finished (running)" in answer
-    assert "no best trial yet" in answer
+    assert "no best trial" in answer
     assert "load_model" not in answer
 
 
-def test_any_trials_figures_as_png_and_pdf(finished, results, tmp_path):
-    summary = results["tree"][0]
-    other = next(it["number"] for it in summary["trials"] if it is not summary["best"])
+def test_a_workspace_of_format_1_gets_its_whole_report(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "study" / "format-1.tar.xz", tmp_path)
+    page = write_report("stored", tmp_path / "a.html", workspace=tmp_path)[0].read_text("utf-8")
+    assert page.count("<img") == 5
+    assert '"models:/stored/1"' in words(page)
+
+
+def test_the_contamination_of_format_1_follows_the_yields(load):
+    result = load("tree")
+    curves = result.round_result.details(result.round_result.best).curves
+    expected = curves["roc"]["contamination"]
+    curves["roc"]["contamination"] = [0.5] * len(expected)
+    del curves["signal_class"]
+    shown = plot.efficiency(result, Figure().add_subplot()).lines[0].get_ydata()
+    np.testing.assert_allclose(np.ma.filled(shown, 0), expected, atol=1e-6)
+
+
+def test_any_trials_figures_as_png_and_pdf(finished, load, tmp_path):
+    other = load("tree").round_result.champion.rivals[0].number
     page, *files = write_report(
         "tree", tmp_path / "a.html", tmp_path / "new/place", other, finished
     )

@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 def _compare(result: "RoundResult") -> Iterator[Drawing]:
     conditions = shown_conditions(result)
     trials = [ShownTrial.of(result, each.best, each.label) for each in conditions if each.best]
-    caption = f"Each condition's model, on its own test events.{some_conditions(result)}"
+
+    def caption(shown: int) -> str:
+        return f"Each condition's model, on its own test events.{some_conditions(result, shown)}"
+
     yield from resolution.compared_resolutions(trials, caption)
     yield from classification.compared_rocs(trials, caption)
 

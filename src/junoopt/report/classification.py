@@ -1,6 +1,6 @@
 """How well a classifier tells its test events apart."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from math import ceil
 
@@ -27,7 +27,7 @@ from junoopt.report.axes import (
     split,
     write,
 )
-from junoopt.report.drawing import Drawing
+from junoopt.report.drawing import WIDTH, Drawing
 from junoopt.report.shown import ShownTrial
 
 SCORES_IN_A_ROW = 3
@@ -42,20 +42,25 @@ def roc(trial: ShownTrial) -> Iterator[Drawing]:
         yield Drawing("roc", "The ROC curve of the test events.", partial(_plot_rocs, [trial]), 4)
 
 
-def compared_rocs(trials: list[ShownTrial], caption: str) -> Iterator[Drawing]:
+def compared_rocs(trials: list[ShownTrial], caption: Callable[[int], str]) -> Iterator[Drawing]:
     if len(trials := [trial for trial in trials if "roc" in trial.curves]) > 1:
+        text = caption(len(trials))
         if "roc_by_class" in trials[0].curves:
-            caption += f" The signal is {trials[0].curves['signal_class']}, against all the rest."
-        yield Drawing("compare", caption, partial(_plot_rocs, trials), 4)
+            text += f" The signal is {trials[0].curves['signal_class']}, against all the rest."
+        yield Drawing("compare", text, partial(_plot_rocs, trials), 4)
 
 
 def scores(trial: ShownTrial) -> Iterator[Drawing]:
-    caption = "Training and test scores of each class. They differ where the model has learned noise."
+    caption = (
+        "Training and test scores of each class. They differ where the model has learned noise."
+    )
     if trial.is_cross_applied:
-        caption = "Training and test scores of each class, all from models that never saw the event."
+        caption = (
+            "Training and test scores of each class, all from models that never saw the event."
+        )
     if by_class := trial.curves.get("scores_by_class"):
-        height = 0.7 + 2.4 * ceil(len(by_class) / SCORES_IN_A_ROW)
-        yield Drawing("scores", caption, partial(_plot_each_score, by_class), height)
+        height = 0.7 + 2.8 * ceil(len(by_class) / SCORES_IN_A_ROW)
+        yield Drawing("scores", caption, partial(_plot_each_score, by_class), height, 1.3 * WIDTH)
     elif "scores" in trial.curves:
         yield Drawing("scores", caption, partial(_plot_signal_score, trial), 3.8)
 
@@ -63,8 +68,8 @@ def scores(trial: ShownTrial) -> Iterator[Drawing]:
 def confusion(trial: ShownTrial) -> Iterator[Drawing]:
     if matrix := trial.record.confusion:
         caption = (
-            "The class that scores highest, in percent of each true class's test events. Scores "
-            "are probabilities under the weights, so a rare class seldom scores highest."
+            "The class that scores highest, in percent of each true class's test events. A "
+            "class with little total weight may seldom score highest."
         )
         yield Drawing("confusion", caption, partial(_plot_confusion, matrix), 4.2)
 
@@ -127,9 +132,9 @@ def _plot_each_score(by_class: dict[str, ScoreHistograms], axes: Axes) -> None:
         for number, name in enumerate(histograms["test"]):
             _plot_densities(panel, histograms, name, shortened(name), number, is_filled=False)
     most = 2 * max(max(it["density"]) for each in by_class.values() for it in each["test"].values())
-    make_logarithmic(axes.yaxis, most / 1e4, most, most_ticks=5)
-    axes.set_ylim(most / 1e4, most)
-    _add_legend(axes, Line2D([], [], color=GREY, alpha=0.35, label="training events"))
+    make_logarithmic(axes.yaxis, most / 1e3, most, most_ticks=5)
+    axes.set_ylim(most / 1e3, most)
+    _add_legend(axes, Line2D([], [], color=GREY, lw=1, label="training events"))
 
 
 def _add_legend(axes: Axes, training: Artist) -> None:
@@ -142,10 +147,15 @@ def _plot_densities(
 ) -> None:
     edges, tint = np.array(histograms["edges"]), colour(number)
     if train := histograms.get("train", {}).get(name):
-        axes.stairs(train["density"], edges, fill=is_filled, color=tint, alpha=0.35)
+        alpha = 0.35 if is_filled else 1
+        axes.stairs(train["density"], edges, fill=is_filled, color=tint, alpha=alpha)
     test, marker = histograms["test"][name], MARKERS[number % len(MARKERS)]
-    points = (edges[1:] + edges[:-1]) / 2, np.ma.masked_equal(test["density"], 0), test["error"]
-    axes.errorbar(*points, fmt=marker, color=tint, ms=2.5, lw=0.8, label=literal(label))
+    centres = (edges[1:] + edges[:-1]) / 2
+    points = centres, np.ma.masked_equal(test["density"], 0), test["error"]
+    width = 0.8 if is_filled else 0.3
+    axes.errorbar(*points, fmt=marker, color=tint, ms=2.5, lw=width, label=literal(label))
+    if histograms.get("log"):
+        make_logarithmic(axes.xaxis, edges[0], edges[-1], most_ticks=4)
 
 
 def _plot_confusion(matrix: Confusion, axes: Axes) -> None:

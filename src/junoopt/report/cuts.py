@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from junoopt.metrics.curves import MeritScan
 from junoopt.records import WorkingPoint
 from junoopt.report.axes import (
+    DASHES,
     GUIDE,
     add_legend,
     brief,
@@ -20,6 +21,9 @@ from junoopt.report.axes import (
 )
 from junoopt.report.drawing import Drawing
 from junoopt.report.shown import ShownTrial
+
+STEEP = 0.05
+"""Most cuts lie below this share of the highest, as under cross-section weights."""
 
 
 def efficiency(trial: ShownTrial) -> Iterator[Drawing]:
@@ -50,7 +54,7 @@ def merit(trial: ShownTrial) -> Iterator[Drawing]:
     for number, scan in enumerate(trial.curves.get("merit_by_range", [])):
         if scan and (point := trial.record.ranges[number]["working_point"]):
             where = trial.ranges[number]
-            plot = partial(_plot_merit, scan, point, f"{shortened(where, 60)}\n")
+            plot = partial(_plot_merit, scan, point, f"{shortened(where, 40)}. ")
             yield Drawing(
                 f"merit-{number}", caption.format(f" for {where}"), plot, 4.6, about=number
             )
@@ -80,21 +84,29 @@ def _plot_efficiency(trial: ShownTrial, axes: Axes) -> None:
 
 def _plot_merit(scan: MeritScan, point: WorkingPoint, heading: str, axes: Axes) -> None:
     upper, lower = upper_and_lower(axes)
-    counts = {"S": point["signal"], "B": point["background"]}
-    title = f"{heading}At {brief(point['cut'])}: " + ", ".join(
-        f"{name} = {brief(count, 4)}" for name, count in counts.items() if count is not None
-    )
-    title += f"; it keeps {100 * point['signal_efficiency']:.3g}% of the signal"
-    title += f" and {100 * point['background_efficiency']:.3g}% of the background"
-    set_labels(upper, y=scan["labels"][scan["metric"]], title=title)
+    set_labels(upper, y=scan["labels"][scan["metric"]], title=heading + _outcome(point))
     set_labels(lower, f"Cut on {shortened(point['output'])}", "Efficiency")
-    # A cut between two scores keeps what the higher one does.
-    steps = {"drawstyle": "steps-post" if len(scan["cut"]) < 30 else "default"}
-    (line,) = upper.plot(scan["cut"], scan["values"][scan["metric"]], **steps)
+    cuts = scan["cut"]  # falling, and a cut between two scores keeps what the higher one does
+    (line,) = upper.step(cuts, scan["values"][scan["metric"]], where="post")
     upper.plot(point["cut"], point["value"], "o", color=line.get_color())
-    lower.plot(scan["cut"], scan["signal_efficiency"], color=colour(0), label="Signal", **steps)
-    background = scan["background_efficiency"]
-    lower.plot(scan["cut"], background, "--", color=colour(1), label="Background", **steps)
+    efficiencies = {
+        "Signal efficiency": scan["signal_efficiency"],
+        "Background efficiency": scan["background_efficiency"],
+    }
+    for number, (label, kept) in enumerate(efficiencies.items()):
+        lower.step(cuts, kept, DASHES[number], where="post", color=colour(number), label=label)
     for panel in (upper, lower):
         panel.axvline(point["cut"], **GUIDE)
-    add_legend(upper, handles=lower.get_legend_handles_labels()[0], title="Efficiency:")
+    if cuts[-1] > 0 and np.median(cuts) < STEEP * cuts[0]:
+        make_logarithmic(lower.xaxis, cuts[-1], cuts[0], most_ticks=6)
+    add_legend(upper, handles=lower.get_legend_handles_labels()[0])
+
+
+def _outcome(point: WorkingPoint) -> str:
+    counts = {"S": point["signal"], "B": point["background"]}
+    known = (f"{name} = {brief(count, 4)}" for name, count in counts.items() if count is not None)
+    return (
+        f"Cut at {brief(point['cut'])}: {', '.join(known)}\n"
+        f"It keeps {100 * point['signal_efficiency']:.3g}% of the signal and "
+        f"{100 * point['background_efficiency']:.3g}% of the background"
+    )

@@ -64,7 +64,8 @@ class Drawing:
         for panel in figure.axes:
             for axis in (panel.xaxis, panel.yaxis):
                 if isinstance(locator := axis.get_major_locator(), AutoLocator):
-                    locator.set_params(nbins=6, steps=ROUND_STEPS)
+                    most = min(6, max(3, axis.get_tick_space() - 1))
+                    locator.set_params(nbins=most, steps=ROUND_STEPS)
         return axes
 
     def render(self, formats: Iterable[str], dpi: int) -> dict[str, bytes]:

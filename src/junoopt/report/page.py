@@ -53,6 +53,7 @@ def render_page(
         headline=result.headline,
         units={score.name: unit_of(score, result) for score in scores},
         labels={score.name: score_label(score, result) for score in scores},
+        has_search=len(result.trials) > len(result.conditions),
         is_simulated=_is_simulated(result),
         shown=shown,
         agreements=_agreements(shown) if shown else {},
@@ -86,5 +87,8 @@ def _with_error(value: float | None, error: float | None, sign: str = "") -> str
         return ""
     if not error:
         return f"{value:{sign}.2g}".replace("-", "−")
-    decimals = max(0, 1 - floor(log10(error)))
+    power = floor(log10(error))
+    if abs(power) > 5:
+        return f"({_with_error(value / 10**power, error / 10**power, sign)})e{power:+03}"
+    decimals = max(0, 1 - power)
     return f"{value:{sign}.{decimals}f} ± {error:.{decimals}f}".replace("-", "−")

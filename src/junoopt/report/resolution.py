@@ -1,6 +1,6 @@
 """Resolution and bias against the true value: of one trial, or of several conditions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -44,12 +44,14 @@ def resolution(trial: ShownTrial) -> Iterator[Drawing]:
     yield Drawing("resolution", caption, partial(_plot_one, trial), HEIGHT)
 
 
-def compared_resolutions(trials: list[ShownTrial], caption: str) -> Iterator[Drawing]:
-    """Percentages and absolute residuals cannot share an axis, so the first of those go."""
+def compared_resolutions(
+    trials: list[ShownTrial], caption: Callable[[int], str]
+) -> Iterator[Drawing]:
+    """Percentages and absolute residuals cannot share an axis, so percentages prevail."""
     trials = [trial for trial in trials if _fitted(trial)]
     relative = [trial for trial in trials if trial.curves["target"]["is_relative"]]
     if len(trials := relative or trials) > 1:
-        yield Drawing("compare", caption, partial(_plot_several, trials), HEIGHT)
+        yield Drawing("compare", caption(len(trials)), partial(_plot_several, trials), HEIGHT)
 
 
 def _plot_one(trial: ShownTrial, axes: Axes) -> None:

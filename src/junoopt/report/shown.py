@@ -64,9 +64,9 @@ def shown_conditions(result: "RoundResult") -> list["ConditionResult"]:
     return [condition for condition in scored if condition.alias in {it.alias for it in first}]
 
 
-def some_conditions(result: "RoundResult") -> str:
+def some_conditions(result: "RoundResult", shown: int | None = None) -> str:
     """For a caption."""
-    shown, total = len(shown_conditions(result)), len(result.conditions)
+    shown, total = shown or len(shown_conditions(result)), len(result.conditions)
     return f" It shows {shown} of {total:,} conditions." if shown < total else ""
 
 

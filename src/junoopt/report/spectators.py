@@ -45,7 +45,7 @@ def efficiency_against_spectator(trial: ShownTrial) -> Iterator[Drawing]:
             "of so much variation if the efficiency were flat."
         )
         plot = partial(_plot_efficiencies, trial, name, by_class)
-        height = 0.7 + 2.9 * ceil(len(by_class) / CLASSES_IN_A_ROW)
+        height = 0.7 + 3.1 * ceil(len(by_class) / CLASSES_IN_A_ROW)
         yield Drawing(_file_name("efficiency", name, place), caption, plot, height, about=name)
 
 
@@ -72,7 +72,7 @@ def _plot_efficiencies(
     for panel, (name, curve) in zip(panels, by_class.items(), strict=True):
         title = shortened(name, 24)
         if flatness := found.get(name):
-            title += f"\nvaries by {flatness['departure']:.1%}, p = {flatness['probability']:.2g}"
+            title += f"\nvaries by {flatness['departure']:.1%}\np = {flatness['probability']:.2g}"
         set_labels(panel, shortened(spectator, 72 // columns), title=title)
         _plot_cuts(panel, curve)
     add_legend(axes, title="Cuts that keep, of the background:")
