@@ -28,7 +28,7 @@ def without_password(text: str) -> str:
     """Hide the secrets that an address may hold, before it is shown or stored."""
     text = re.sub(r"(://[^/:@\s]*:)\S*@", r"\1***@", text)
     text = _WEB_ADDRESS.sub(_without_login, text)
-    return re.sub(r"(?i)([?&]\w*(?:password|token|secret)\w*=)[^&\s\"']*", r"\1***", text)
+    return re.sub(r"(?i)([?&]\w*(?:password|token|secret)\w*=)[^&\s\"'\\]*", r"\1***", text)
 
 
 def _without_login(address: re.Match[str]) -> str:

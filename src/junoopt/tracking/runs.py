@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
-from junoopt.errors import StudyError
+from junoopt.errors import StudyError, without_password
 from junoopt.records import Outcome, Round, TrialRecord
 from junoopt.tracking import database, registry, ui
 from junoopt.tracking.client import connect, retry
@@ -123,14 +123,14 @@ class Tracker(ExitStack):
             "junoopt.state": trial.state,
         }
         if note := "\n\n".join(filter(None, [trial.error, *trial.notes])):
-            tags["mlflow.note.content"] = as_literal_markdown(note[:4000])
+            tags["mlflow.note.content"] = as_literal_markdown(without_password(note)[:4000])
         settings = {key: value for key, value in outcome.settings.items() if key != "search"}
         params = flat(settings) | trial.params | {"features": trial.features}
         entries = Entries(trial_metrics(trial), tags)
         run_id = self._create(round_, trial.name, trial.seconds, params, entries)
         with self._artifacts(run_id) as folder:
             details = vars(trial) | outcome.details | {"run_id": run_id, "settings": settings}
-            Path(folder, DETAILS_FILE).write_text(json.dumps(details))
+            Path(folder, DETAILS_FILE).write_text(without_password(json.dumps(details)))
             Path(folder, "features.txt").write_text("".join(f"{name}\n" for name in trial.features))
             if outcome.model_files:
                 write_model_folder(Path(folder, "model"), outcome.model_files, run_id)
