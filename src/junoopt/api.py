@@ -12,7 +12,7 @@ from junoopt import plugins
 from junoopt.errors import InputError
 from junoopt.progress import say
 from junoopt.spec import Attachments
-from junoopt.study.plans import FROM_PYTHON, StudyInput
+from junoopt.study.plans import FROM_PYTHON, StudyInput, load_plan
 from junoopt.study.result import StudyResult
 from junoopt.study.stored import Stored
 
@@ -72,10 +72,11 @@ def run(
         source = replace(source, file=Path(study))
     cores = None if workers is None else int(workers)
     (result,) = run_studies([source], values, workspace, cores, ray_address, fresh)
-    keep_predictions(result, source.attachments)
+    plan = load_plan(source, values, Stored(workspace).best_settings)
+    keep_predictions(result, plan)
     if reason := result.champion.not_registered:
         say(f"{result.study}: not registered, since {reason}")
-    return StudyResult(result, source.attachments)
+    return StudyResult(result, source.attachments.features, plan)
 
 
 def load_study(
@@ -86,7 +87,7 @@ def load_study(
     _require("workspace", workspace, str | os.PathLike | None, "a folder's path")
     stored = Stored(workspace)
     result = stored.result(stored.round(str(name)))
-    return StudyResult(result, Attachments(features=_functions(features)))
+    return StudyResult(result, _functions(features))
 
 
 def register(entry: T) -> T:

@@ -212,6 +212,8 @@ class Round:
     """The test scores that tables of trials show."""
     varied: list[str] = field(default_factory=list)
     """The paths of the settings that differ among its trials, defaults that follow them too."""
+    has_hidden_secrets: bool = False
+    """Whether `given` lacks the login or query of an address."""
     absolute_file: str = ""
     """Where the study file was, for a workspace that has moved without it."""
     matched: dict[str, list[str]] = field(default_factory=dict)

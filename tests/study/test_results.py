@@ -126,7 +126,7 @@ def test_the_paired_error_is_that_of_the_mean_difference():
         trial.resampled = resampled_scores(
             lambda weight, losses=losses: np.average(losses, weights=weight),
             np.ones(4000),
-            np.ones(4000, bool),
+            np.arange(4000),
         )
         trials.append(trial)
     found = difference(*trials, MetricFacts("mae", "MAE", "", is_minimised=True))

@@ -5,7 +5,6 @@ work out, since it lacks the caller's table or functions, is kept in the workspa
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -19,33 +18,29 @@ from junoopt.io.parallel import in_threads
 from junoopt.machine import usable_cores
 from junoopt.progress import progress_bar
 from junoopt.results import RoundResult, TrialResult
-from junoopt.spec import Attachments, Study
+from junoopt.spec import Study
 from junoopt.spec.plan import Plan
 from junoopt.study.rounds import by_base_name
 from junoopt.tracking.fetching import fetch_run_model
 from junoopt.workspace import Workspace
 
 
-def read_predictions(result: RoundResult, role: str, attachments: Attachments) -> pd.DataFrame:
+def read_predictions(result: RoundResult, role: str, plan: Plan | None) -> pd.DataFrame:
+    """Without the plan that ran, the round's record of it serves."""
     if role not in ROLES:
         raise InputError(f"predictions: the role should be {', '.join(ROLES)}; not {role!r}.")
     if (best := result.best) is None:
         raise StudyError(f"{result.study}: no trial has given a model.")
     if (kept := _kept_file(result, best, role)).is_file():
         return pd.read_parquet(kept)
-    if _needs_python(result):
-        raise StudyError(
-            f"{result.study}: its table or functions came from Python, and {result.workspace} does "
-            "not hold its predictions. Call junoopt.run with them again."
-        )
-    return _work_out(result, best, [role], attachments)[role]
+    return _work_out(result, best, [role], plan or _recorded_plan(result))[role]
 
 
-def keep_predictions(result: RoundResult, attachments: Attachments) -> None:
+def keep_predictions(result: RoundResult, plan: Plan) -> None:
     if (best := result.best) is None or not _needs_python(result):
         return
     missing = [role for role in ROLES if not _kept_file(result, best, role).is_file()]
-    for role, table in _work_out(result, best, missing, attachments).items() if missing else ():
+    for role, table in _work_out(result, best, missing, plan).items() if missing else ():
         file = _kept_file(result, best, role)
         file.parent.mkdir(exist_ok=True)
         with atomic_write(file) as draft:
@@ -62,14 +57,15 @@ def _kept_file(result: RoundResult, trial: TrialResult, role: str) -> Path:
 
 
 def _work_out(
-    result: RoundResult, trial: TrialResult, roles: Sequence[str], attachments: Attachments
+    result: RoundResult, trial: TrialResult, roles: Sequence[str], plan: Plan
 ) -> dict[str, pd.DataFrame]:
     from junoopt.runtime.predictor import Predictor
     from junoopt.trial.predictions import prediction_columns
 
     workspace = Workspace(result.workspace)
     cache = Cache(workspace.cache)
-    study = _unchanged_study(result, trial, replace(attachments, objective=None), cache)
+    study = plan.trial(trial.params)
+    _refuse_changes(result, study, cache)
     dataset = _dataset(study, cache)
     if any(len(getattr(dataset, role)) != trial.events[role] for role in ROLES[1:]):
         raise _changed(result, "its inputs no longer give the same events")
@@ -78,21 +74,28 @@ def _work_out(
     return {role: pd.DataFrame(columns) for role, columns in tables.items()}
 
 
-def _unchanged_study(
-    result: RoundResult, trial: TrialResult, attachments: Attachments, cache: Cache
-) -> Study:
+def _recorded_plan(result: RoundResult) -> Plan:
     round_ = result.round
+    if _needs_python(result) or round_.has_hidden_secrets:
+        lacking = "its table or functions" if _needs_python(result) else "its addresses' logins"
+        raise StudyError(
+            f"{result.study}: its predictions need {lacking}, which {result.workspace} does not "
+            "hold. Call junoopt.run again, which trains nothing if nothing has changed."
+        )
     file = result.workspace / round_.file
     if round_.absolute_file and not file.exists() and Path(round_.absolute_file).exists():
         file = Path(round_.absolute_file)  # the workspace has moved without it
-    study = Plan(round_.given, file, attachments).trial(trial.params)
+    return Plan(round_.given, file)
+
+
+def _refuse_changes(result: RoundResult, study: Study, cache: Cache) -> None:
+    round_ = result.round
     if round_.identity.get("data_version") != sources.data_version(study):
         raise _changed(result, "it was run by a junoopt that read or split events otherwise")
     then = by_base_name(round_.inputs)
     for name, digest in by_base_name(sources.input_digests(study, cache)):
         if (name, digest) not in then:
             raise _changed(result, f"{name} has changed since it ran")
-    return study
 
 
 def _dataset(study: Study, cache: Cache) -> Dataset:

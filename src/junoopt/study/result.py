@@ -1,5 +1,6 @@
 """What `junoopt.run` and `junoopt.load_study` return."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from junoopt.errors import StudyError, printable
 from junoopt.results import RoundResult
-from junoopt.spec import Attachments
+from junoopt.spec.plan import Plan
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 class StudyResult:
     round_result: RoundResult
     """The same results as typed objects."""
-    _attachments: Attachments
+    _features: Mapping[str, Callable[[Any], Any]]
+    _plan: Plan | None = None
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -45,7 +47,7 @@ class StudyResult:
         if (uri := result.champion.version_uri) is None:
             cause = result.champion.not_registered or f"it is {result.state}."
             raise StudyError(f"{result.study} has no registered model: {cause}")
-        return load_model(uri, result.workspace, features=self._attachments.features)
+        return load_model(uri, result.workspace, features=self._features)
 
     def predictions(self, role: str = "test") -> "pd.DataFrame":
         """The champion's, for the `train`, `validation` or `test` events.
@@ -56,7 +58,7 @@ class StudyResult:
         """
         from junoopt.study.predictions import read_predictions
 
-        return read_predictions(self.round_result, role, self._attachments)
+        return read_predictions(self.round_result, role, self._plan)
 
     @property
     def trials(self) -> "pd.DataFrame":

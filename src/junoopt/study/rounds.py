@@ -70,6 +70,7 @@ def describe(
         "absolute_file": str(plan.file.resolve()),
         "file": os.path.relpath(plan.file.absolute(), workspace.folder),
         "given": without_secrets(plan.given),
+        "has_hidden_secrets": without_secrets(plan.given) != plan.given,
         "inputs": inputs,
         "identity": {
             "settings": _settings(plan, plan.first_values),
