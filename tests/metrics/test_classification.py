@@ -186,6 +186,19 @@ def test_no_rank_score_depends_on_a_class_weight_or_on_the_scale_of_the_score():
     assert np.multiply(densities[1], 1e-12) == pytest.approx(densities[0], rel=1e-4)
 
 
+@pytest.mark.parametrize("ratio", [1e-5, 1e5])
+def test_scores_under_a_lopsided_prior_spread_over_their_histogram(ratio):
+    random = np.random.default_rng(0)
+    target = np.arange(4000) % 2
+    score = 1 / (1 + np.exp(2 - 2 * random.normal(2 * target)) / ratio)
+    shown = assessed(train=(target, score), test=(target, score)).curves["scores"]
+    assert shown["log"] and shown["complement"] == (ratio > 1)
+    shares = shown["test"]["signal"]["density"] * np.diff(np.log10(shown["edges"]))
+    assert shares.sum() == pytest.approx(1, rel=1e-5) and shares.max() < 0.15
+    values = np.abs((ratio > 1) - score[target == 1])
+    assert shares == pytest.approx(np.histogram(values, shown["edges"])[0] / 2000, abs=1e-3)
+
+
 def test_several_classes_have_scikit_learns_scores():
     target, score, weight = test = three_classes(0)
     result = assessed(classes=THREE, train=three_classes(1), test=test)

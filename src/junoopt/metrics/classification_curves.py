@@ -10,6 +10,8 @@ from junoopt.metrics.weighted import rounded
 from junoopt.records import Confusion
 
 HISTOGRAM_BINS = 40
+CROWDED = 0.6
+"""A share of the events that is too much for one bin."""
 
 
 def roc_curve(roc: Roc, events: Scored, place: int) -> RocCurve:
@@ -50,13 +52,21 @@ def merit_scan(
 def score_histograms(train: Scored, test: Scored, place: int) -> ScoreHistograms:
     """Of the score of the class at `place`, for each class of positive total weight."""
     both = np.concatenate([train.score_of(place), test.score_of(place)])
+    # A class of little weight has tiny probabilities, which even bins would not tell apart.
+    is_complement = _crowds_at_zero(1 - both)
+    is_log = bool(is_complement or _crowds_at_zero(both))
+
+    def position(score: np.ndarray) -> np.ndarray:
+        return np.log10(1 - score if is_complement else score) if is_log else score
+
+    both = position(both)
     low, high = float(both.min()), float(both.max())
     high = max(high, low + 1e-9 * (abs(low) or 1))  # a constant score needs a width too
     edges = np.linspace(low, high, HISTOGRAM_BINS + 1)
 
     def densities(events: Scored) -> dict[str, Density]:
         width, shape = (high - low) / HISTOGRAM_BINS, (len(events.classes), HISTOGRAM_BINS)
-        bins = np.minimum((events.score_of(place) - low) / width, HISTOGRAM_BINS - 1)
+        bins = np.minimum((position(events.score_of(place)) - low) / width, HISTOGRAM_BINS - 1)
         cell = events.target.astype(np.intp) * HISTOGRAM_BINS + bins.astype(np.intp)
         sums, squares = (
             np.bincount(cell, weight, np.prod(shape)).reshape(shape)
@@ -68,7 +78,17 @@ def score_histograms(train: Scored, test: Scored, place: int) -> ScoreHistograms
             if (area := own.sum() * width) > 0
         }
 
-    return {"edges": edges.tolist(), "train": densities(train), "test": densities(test)}
+    return {
+        "edges": (10**edges if is_log else edges).tolist(),
+        "log": is_log,
+        "complement": bool(is_complement),
+        "train": densities(train),
+        "test": densities(test),
+    }
+
+
+def _crowds_at_zero(values: np.ndarray) -> bool:
+    return bool(values.min() > 0 and np.mean(values < values.max() / HISTOGRAM_BINS) > CROWDED)
 
 
 def confusion_matrix(events: Scored) -> Confusion:

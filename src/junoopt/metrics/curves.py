@@ -56,9 +56,13 @@ class Density(TypedDict):
 
 
 class ScoreHistograms(TypedDict, total=False):
-    """The signal's score, in each class."""
+    """One class's score, in each class."""
 
     edges: list[float]
+    log: bool
+    """If so, the edges are even in the logarithm, and densities are per decade."""
+    complement: bool
+    """If so, the edges are those of 1 - score."""
     train: dict[str, Density]
     test: dict[str, Density]
 

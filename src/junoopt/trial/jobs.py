@@ -6,6 +6,7 @@ from junoopt.data.dataset import Dataset, Sample
 from junoopt.data.splits import first_events
 from junoopt.learners.fitting import Job
 from junoopt.spec import Study
+from junoopt.spec.scoring import Yields
 
 FitCache = dict[Any, Any]
 
@@ -24,6 +25,7 @@ def make_job(
         threads,
         cache=cache if train is dataset.train else None,
         classes=dataset.classes,
+        signal=(study.yields or Yields()).signal_among(dataset.classes),
         loss=study.attachments.loss,
     )
 
