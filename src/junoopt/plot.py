@@ -92,7 +92,7 @@ def scores(result: StudyResult, ax: Axes | None = None, *, trial: int | None = N
 
 
 def confusion(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
-    """For several classes, the one that scores highest against the true one."""
+    """For several classes, the likeliest one against the true one."""
     return _plot("confusion", result, ax, trial)
 
 

@@ -128,7 +128,9 @@ def test_several_classes_figures_agree_with_their_predictions(load):
     test = result.predictions("test")
     axes = plot.confusion(result, new_axes())
     classes = [text.get_text() for text in axes.get_yticklabels()]
-    chosen = np.array(classes)[test[[f"score_{name}" for name in classes]].to_numpy().argmax(1)]
+    totals = test.groupby("target").weight.sum()
+    likelihoods = [test[f"score_{name}"] / totals[name] for name in classes]
+    chosen = np.array(classes)[np.argmax(likelihoods, axis=0)]
     options = {"labels": classes, "sample_weight": test.weight, "normalize": "true"}
     expected = 100 * confusion_matrix(test.target, chosen, **options)
     np.testing.assert_allclose(axes.collections[0].get_array(), expected, atol=1e-4)

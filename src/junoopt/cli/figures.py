@@ -51,8 +51,8 @@ def display(
     from junoopt.io.paths import expand
     from junoopt.juno.hit_features import open_hit_files
     from junoopt.juno.hit_settings import HitSettings
+    from junoopt.juno.layout_settings import parse_layout
     from junoopt.report.juno.display import write_display
-    from junoopt.spec.layout import parse_layout
 
     locations, truths = expand([hits], Path()), expand(truth or [], Path())
     if locations[1:]:

@@ -68,8 +68,8 @@ def scores(trial: ShownTrial) -> Iterator[Drawing]:
 def confusion(trial: ShownTrial) -> Iterator[Drawing]:
     if matrix := trial.record.confusion:
         caption = (
-            "The class that scores highest, in percent of each true class's test events. A "
-            "class with little total weight may seldom score highest."
+            "The likeliest class, with all classes taken as equally common, in percent of each "
+            "true class's test events."
         )
         yield Drawing("confusion", caption, partial(_plot_confusion, matrix), 4.2)
 
@@ -164,7 +164,7 @@ def _plot_confusion(matrix: Confusion, axes: Axes) -> None:
     edges = np.arange(len(names) + 1) - 0.5
     axes.pcolormesh(edges, edges, percents, vmin=0, vmax=100, cmap="Blues")
     axes.set_ylim(edges[-1], edges[0])
-    set_labels(axes, "Class that scores highest", "True class")
+    set_labels(axes, "Likeliest class", "True class")
     is_crowded = len(names) * (max(map(len, names)) + 1) > 60
     name_ticks(axes.xaxis, places, names, rotation=90 if is_crowded else 0)
     name_ticks(axes.yaxis, places, names)
