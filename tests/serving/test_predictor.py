@@ -11,7 +11,7 @@ import pytest
 from junoopt import load_model
 from junoopt.runtime import parts
 from junoopt.runtime.predictor import Predictor
-from junoopt.serving import export_model
+from junoopt.serving import export_model, predict_files
 
 EXPORTS_1 = Path(__file__).parent / "format-1-exports"
 
@@ -96,3 +96,12 @@ def test_a_model_that_has_predicted_can_go_to_another_process(models, table):
     model = load_model(models["relative"].folder)
     expected = model.predict(table)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(table), expected)
+
+
+@pytest.mark.parametrize("name", ["classes", "folds"])
+def test_a_model_stored_in_format_2_predicts_and_marks_the_same(name, tmp_path):
+    """Never write these files again either."""
+    folder = Path(__file__).parent / "format-2"
+    predict_files(folder / name, folder / "events.csv", tmp_path / "out.csv")
+    found, expected = map(pd.read_csv, (tmp_path / "out.csv", folder / f"{name}.csv"))
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-12)

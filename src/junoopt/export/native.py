@@ -167,7 +167,7 @@ def _line(node: Node) -> tuple[float, float]:
             return a + b, a_scale + b_scale
         if not (a_scale and b_scale):
             return a * b, a * b_scale + b * a_scale
-    raise _cannot_hold("a function of the trees' sum, which `model.transform: none` avoids")
+    raise _cannot_hold("this target's transform, but only `model.transform: log` or `none`")
 
 
 def _cannot_hold(what: str) -> InputError:
