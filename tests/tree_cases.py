@@ -28,8 +28,6 @@ def matrix(sample):
 
 
 def fitted(train, validation=None, cache=None, **settings):
-    """On the classes as they are weighted, as scikit-learn and GLAST train."""
-    settings.setdefault("class_weight", None)
     job = Job("classification", list(train.inputs), train, validation or train, cache=cache)
     return fit(GlastTree(**settings), job)
 

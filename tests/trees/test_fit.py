@@ -1,15 +1,20 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
+import tree_cases
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
-from tree_cases import cached, fitted, matrix, noisy_sample, predicted, sample_of
+from tree_cases import cached, matrix, noisy_sample, predicted, sample_of
 
 from junoopt.errors import InputError
 from junoopt.learners.tree.bins import bin_features
 from junoopt.learners.tree.leaves import leaf_purities
+
+fitted = partial(tree_cases.fitted, class_weight=None)
+"""On the classes as they are weighted, as scikit-learn and GLAST train."""
 
 
 def scikit_tree(sample, weight=None, **settings):
@@ -225,3 +230,24 @@ def test_test_purities_by_range():
         (1, 6, 1, 1, 0),
         (1, 6, 0, 0, None),
     ]
+
+
+@pytest.mark.parametrize("signal_weight", [1e-9, 0.02, 300])
+def test_by_default_it_is_the_balanced_tree_with_the_purities_of_the_given_weights(signal_weight):
+    train = noisy_sample(3000, weighted=True)
+    label = train.target.astype(int)
+    balanced = train.weight / np.bincount(label, train.weight)[label]
+    train = replace(train, weight=train.weight * np.where(label, signal_weight, 1))
+    peer = scikit_tree(train, balanced, min_samples_leaf=100)
+    leaf = peer.apply(matrix(train))
+    purity = (
+        np.bincount(leaf, train.weight * train.target)[leaf] / np.bincount(leaf, train.weight)[leaf]
+    )
+    assert predicted(tree_cases.fitted(train), train) == pytest.approx(purity, rel=1e-4)
+    for boost in (0, 5):
+        model = tree_cases.fitted(train, boost=boost)
+        leaves = leaf_purities(model, train)
+        found = [leaf["train_purity"] for leaf in leaves]
+        assert found == pytest.approx([leaf["test_purity"] for leaf in leaves], rel=1e-4)
+        prior = np.average(train.target, weights=train.weight)
+        assert model.details["top"]["purity"] == pytest.approx(prior)

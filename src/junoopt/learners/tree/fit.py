@@ -11,7 +11,7 @@ from junoopt.learners.kinds.tree import GlastTree
 from junoopt.learners.tree.bins import Bins, bin_features
 from junoopt.learners.tree.growth import Grown, grow_tree
 from junoopt.learners.tree.kernels import find_leaves
-from junoopt.learners.tree.leaves import matrix_of, with_odds
+from junoopt.learners.tree.leaves import TreePart, matrix_of
 from junoopt.runtime.forest import LEAF
 from junoopt.runtime.purity_trees import Tree, as_part
 
@@ -32,9 +32,11 @@ def fit_tree(settings: GlastTree, job: Job) -> Fit:
         trees.append(grown.tree)
         improvements += grown.improvements
     odds = 1.0 if job.priors is None else job.priors[1] / job.priors[0]
-    shown = replace(trees[0], purity=with_odds(trees[0].purity, odds))
+    purity = trees[0].purity.astype(np.float64)
+    first = replace(trees[0], purity=odds * purity / (odds * purity + (1 - purity)))
+    part = as_part(trees, job.inputs)
     return Fit(
-        parts=[as_part(trees, job.inputs)],
+        parts=[TreePart(part.forest, part.inputs, part.outputs, first_tree=first)],
         ranking=dict(zip(job.features, improvements.tolist(), strict=True)),
         curve=_validation_curve(trees, job),
         details={
@@ -42,7 +44,7 @@ def fit_tree(settings: GlastTree, job: Job) -> Fit:
             "leaves": sum(int(np.count_nonzero(tree.left == LEAF)) for tree in trees),
             "tree_weights": [tree.weight for tree in trees],
             "negative_weights": int(np.count_nonzero(weight < 0)),
-            "top": _top(shown, job.features),
+            "top": _top(first, job.features),
         },
     )
 

@@ -16,9 +16,12 @@ from junoopt.learners.wrappers.weights import check_totals, of_mean_size_one
 from junoopt.runtime.expressions import LEAVES, Formula, Node
 from junoopt.runtime.forest import LEAF, Forest
 from junoopt.runtime.parts import PREDICTION, Part, class_scores
+from junoopt.runtime.purity_trees import as_part, final_trees
 
 SMALLEST_SCORE = 1e-12
 """Keeps the classes' scores from all being 0."""
+SMALLEST_FOLDED_PRIOR = 1e-3
+"""Leaves are float32, which cannot tell purities much closer to 1 apart."""
 
 
 def balance_classes(inner: Fitter, learner: Learner, job: Job) -> Fit:
@@ -41,9 +44,20 @@ def balance_classes(inner: Fitter, learner: Learner, job: Job) -> Fit:
     formula = Formula(with_prior(["column", ""]))
     key = "classes", learner.class_weight
     fit = inner(job.restated(key, balanced, restore, priors=priors))
-    if is_binary:
-        return fit.composed(with_prior)
-    return replace(fit, parts=[_with_priors(part, priors, job.classes) for part in fit.parts])
+    if not is_binary:
+        return replace(fit, parts=[_with_priors(part, priors, job.classes) for part in fit.parts])
+    fit = fit.composed(with_prior)
+    if priors.min() < SMALLEST_FOLDED_PRIOR:
+        return fit
+    return replace(fit, parts=list(map(_folded_into_leaves, fit.parts)))
+
+
+def _folded_into_leaves(part: Part) -> Part:
+    """Trees that vote with their purity then predict exactly as their export in GLAST's format."""
+    if not (trees := final_trees(part)):
+        return part
+    folded = as_part(trees, part.inputs)
+    return replace(part, forest=folded.forest, outputs=folded.outputs)
 
 
 def _class_totals(job: Job) -> np.ndarray:
