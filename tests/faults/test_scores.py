@@ -1,11 +1,18 @@
 """Scores that depended on a scale, had seen the answer, or said what was not so."""
 
+import os
+import pickle
+
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from sklearn.metrics import roc_auc_score
 
 from junoopt.data.sources import load_dataset
+from junoopt.metrics.metric import Metric
+from junoopt.plugins import METRICS
 from junoopt.records import TrialRecord
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec.settings import resolve
@@ -133,6 +140,30 @@ def test_a_feature_that_says_nothing_does_not_beat_a_constant(trained, task):
     assert trained(columns, task=task).trial.skill["beats_constant"]
     columns["x"] = np.ones(1000)
     assert not trained(columns, task=task).trial.skill["beats_constant"]
+
+
+def test_a_registered_metric_is_computed_and_travels_with_its_study(trained, monkeypatch):
+    def above(events):
+        return lambda weight: np.average(events.prediction > 0.5, weights=weight)
+
+    with monkeypatch.context() as patch:
+        patch.setitem(METRICS._entries, "above", Metric("above", above, "maximise"))
+        first = trained(two_classes(1000), task="classification")
+    study = cloudpickle.loads(cloudpickle.dumps(first.study))
+    again = run_trial(first.dataset, 1, {}, study, TrialRecord(0, "", "", {}, {}), None)
+    assert again.trial.test == first.trial.test
+    assert again.trial.test["above"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_trial_leaves_its_process_and_its_events_as_they_were(trained):
+    first = trained(two_classes(1000), {"folds": 2}, task="classification")
+
+    def state():
+        return pickle.dumps([first.dataset, xgboost.get_config(), np.geterr(), dict(os.environ)])
+
+    before = state()
+    run_trial(first.dataset, 2, {}, first.study, TrialRecord(0, "", "", {}, {}), None)
+    assert state() == before
 
 
 def test_yields_from_cross_sections_are_those_of_the_whole_dataset(trained):

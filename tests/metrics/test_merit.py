@@ -100,6 +100,12 @@ def test_any_class_can_be_the_signal():
     assert point["signal"] == pytest.approx(10 * norm.sf(point["cut"]), rel=0.005)
 
 
+def test_classes_may_be_numbers():
+    result = assessed(three_classes(), classes=["11", "13", "22"], yields={11: 5, 13: 9, 22: 9})
+    point = result.working_point
+    assert point["signal"] == pytest.approx(5 * point["signal_efficiency"])
+
+
 def test_punzi_needs_no_signal_yield():
     sample = events(*normals([0, 2]))
     alone, both = (

@@ -37,8 +37,9 @@ class Yields(Section):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        """They may be classes, which `check` knows."""
-        return given
+        """They may be classes, which `check` knows. YAML reads a class such as 11 as a number."""
+        is_mapping = isinstance(given, dict)
+        return {str(key): value for key, value in given.items()} if is_mapping else given
 
     def signal_among(self, classes: list[str]) -> int:
         name = self.signal_class or "signal"
