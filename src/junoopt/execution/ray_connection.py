@@ -34,7 +34,7 @@ class RayConnection:
 
     def __init__(self, is_private: bool) -> None:
         # Ray keeps workers apart by their runtime environment, so ours never serve others' tasks.
-        self._options = {} if is_private else {"runtime_env": {"env_vars": {"JUNOOPT_WORKER": "1"}}}
+        self._runtime_env: Any = None if is_private else {"env_vars": {"JUNOOPT_WORKER": "1"}}
         self._remotes: dict[Resources, Any] = {}
         self._tasks: dict[int, _RayTask] = {}
         self._datasets: dict[int, Any] = {}
@@ -54,7 +54,7 @@ class RayConnection:
                 return "not installed"
             return __version__
 
-        ask = ray.remote(num_cpus=0, **self._options)(installed)
+        ask = ray.remote(num_cpus=0, runtime_env=self._runtime_env)(installed)
         answers = {
             f"the Ray node {node['NodeManagerAddress']} ({node['NodeID'][:8]})": ask.options(
                 scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
@@ -80,7 +80,7 @@ class RayConnection:
                 memory=needs.memory,
                 max_retries=0,  # Ray's own come too soon, and may reach the same dead worker
                 max_calls=1 if needs.gpus else 0,  # only a process's end frees its GPU memory
-                **self._options,
+                runtime_env=self._runtime_env,
             )(worker.run_on_ray)
         references = [] if dataset is None else [self._datasets[dataset]]
         arguments = junoopt.__version__, call, references, needs.cores
