@@ -95,6 +95,19 @@ def test_a_search_goes_on_when_ray_cannot_start(grid, tmp_path, monkeypatch, cap
     assert "Ray cannot start" in capsys.readouterr().err
 
 
+@PARALLEL
+def test_a_search_goes_on_when_its_function_cannot_leave_the_process(grid, tmp_path, capsys):
+    lock = threading.Lock()
+
+    def worst(target, prediction, weight):
+        with lock:
+            return abs(target - prediction).max()
+
+    result = package.run(grid, objective=package.Metric.of(worst, "minimise"), workspace=tmp_path)
+    assert list(result.trials.state) == ["complete"] * 2
+    assert "cannot be sent" in capsys.readouterr().err
+
+
 def test_a_read_only_workspace_and_install_can_be_read(finished, tmp_path):
     if not shutil.which("unshare") or subprocess.call(["unshare", "--mount", "true"]):
         pytest.skip("needs root, to mount folders read-only")

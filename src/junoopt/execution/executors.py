@@ -1,5 +1,6 @@
 """Choosing the executor: the calling process, until Ray is asked for and ready."""
 
+import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -7,6 +8,9 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+import cloudpickle
+
+from junoopt.errors import InputError
 from junoopt.execution import ray_settings
 from junoopt.execution.executor import Executor, ExecutorError
 from junoopt.execution.in_process import InProcessExecutor
@@ -60,6 +64,18 @@ class Executors(ExitStack):
                 self._do_without_ray(error)
         if self._starting:
             self.callback(self._starting.close)
+
+    def check_can_send(self, work: Any) -> None:
+        """A user's function may hold what cannot leave this process, such as an open file."""
+        try:
+            cloudpickle.dumps(work)
+        except (pickle.PicklingError, TypeError) as error:
+            cause = f"The study's functions cannot be sent to Ray's workers: {error}."
+            if self.has_cluster:
+                raise InputError(cause) from None
+            if not self._is_asked and self.local_cores > 1:
+                self._is_asked = True
+                say(f"{cause} The trials run one at a time.")
 
     def current(self, wait: bool = True) -> Executor:
         """Without `wait`, the calling process stands in for a private Ray that is starting."""

@@ -93,6 +93,7 @@ class Session(ExitStack):
         """Ray starts meanwhile. Whatever can be refused comes before the first write."""
         if not self._executors.has_cluster:
             suitable_nodes(plan.study, self._executors.in_process)
+        self._executors.check_can_send(plan.study)
         is_one_trial = plan.trials_for_each_condition == 1 and len(plan.conditions) == 1
         if self._executors.has_cluster or not is_one_trial:
             self._executors.start_ray()
