@@ -63,7 +63,7 @@ class WorkingPoint(TypedDict):
 class Confusion(TypedDict):
     classes: list[str]
     shares: list[list[float]]
-    """For each true class, the shares of its test weight that score highest for each class."""
+    """For each true class, the shares of its test weight for which each class is likeliest."""
 
 
 class RangeScores(TypedDict):

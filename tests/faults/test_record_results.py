@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
@@ -34,7 +37,9 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def run(folder, capsys):
+def run(folder, capsys, monkeypatch):
+    monkeypatch.setattr("junoopt.study.registration.figure_jobs", lambda _: [])  # which are slow
+
     def run_and_show(name, **sections):
         file = write_study(folder, name, **{"model": QUICK} | sections)
         summary = junoopt.run(file, workspace=folder, workers=1).summary
@@ -209,6 +214,28 @@ def test_the_next_study_gets_a_selected_feature_with_its_expression(run, folder)
 def test_a_grid_of_features_that_grows_starts_a_round_since_its_split_may_change(run):
     for number, lists in enumerate([[["a"]], [["a"], ["a", "b"]]], start=1):
         assert run("grows", search={"space": {"features": lists}})[0]["round"] == number
+
+
+def test_errors_of_different_targets_get_no_difference(run):
+    summary, text = run("targets", search={"compare": {"data.target": ["y", "1000 * y"]}})
+    assert [each["difference"] for each in summary["conditions"]] == [None, None]
+    assert "worse" not in text
+
+
+def test_an_addresss_login_is_stored_nowhere_and_the_study_still_resumes(folder, tmp_path):
+    write_events(tmp_path / "events.parquet", rows=600)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/events.parquet?authz=s3cr3t"
+        file = write_study(tmp_path, "remote", model=QUICK, data={"train": address})
+        first, again = (junoopt.run(file, workspace=folder, workers=1) for _ in range(2))
+        assert again.best == first.best
+        assert len(again.predictions()) == first.best["events"]["test"]
+        server.shutdown()
+    with pytest.raises(junoopt.StudyError, match="logins"):
+        junoopt.load_study("remote", folder).predictions()
+    assert not [f for f in folder.rglob("*") if f.is_file() and b"s3cr3t" in f.read_bytes()]
 
 
 def test_escape_codes_in_a_name_stay_text(run, folder):

@@ -30,7 +30,9 @@ def frame(folder):
 
 
 @pytest.fixture
-def run(folder, frame):
+def run(folder, frame, monkeypatch):
+    monkeypatch.setattr("junoopt.study.registration.figure_jobs", lambda _: [])  # which are slow
+
     def run_named(name, settings=None, /, **options):
         study = {"name": name, "features": ["a", "b", "c"], "data": {"target": "y"}, "model": QUICK}
         usual = {"data": frame, "workspace": folder, "workers": 1}

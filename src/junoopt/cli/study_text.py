@@ -19,9 +19,10 @@ def print_result(result: RoundResult, as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.summary()), flush=True)
         return
+    count = len(result.trials)
     write(
         f"\n{result.study}: round {result.round.number}, {result.state}; "
-        f"{len(result.trials)} trials, ranked by validation {result.objective.name}"
+        f"{count} trial{'s' * (count != 1)}, ranked by validation {result.objective.name}"
     )
     for condition in result.conditions:
         is_in_comparison = result.is_comparison and condition.trials == [condition.best]

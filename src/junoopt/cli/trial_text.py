@@ -82,9 +82,7 @@ def _total(by_class: dict[str, float]) -> float:
 
 def _print_confusion(confusion: Confusion) -> None:
     classes = confusion["classes"]
-    write(
-        "\nConfusion matrix: the class that scores highest, in % of each true class's test events"
-    )
+    write("\nConfusion matrix, in %: the likeliest class, with all taken as equally common")
     rows = [
         [name, *(f"{100 * share:.1f}" for share in shares)]
         for name, shares in zip(classes, confusion["shares"], strict=True)

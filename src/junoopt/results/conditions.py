@@ -46,7 +46,7 @@ class ConditionResult:
     not_registered: str | None = None
     """Why a finished round left its best model out."""
     difference: Difference | None = None
-    """Of its best from the champion's; None for the champion itself."""
+    """Of its best from the champion's; None for the champion itself, and in other units."""
 
     @property
     def label(self) -> str:

@@ -41,9 +41,15 @@ class RoundResult:
         conditions = [condition_result(round_, each, trials) for each in round_.conditions]
         result = cls(round_, state, conditions, tracking_uri, workspace, read_details)
         for condition in conditions:
-            if condition.best and result.best and not condition.is_champion:
+            if condition.best and result.best and result._has_difference(condition):
                 condition.difference = difference(condition.best, result.best, result.objective)
         return result
+
+    def _has_difference(self, condition: ConditionResult) -> bool:
+        """Errors in the units of two different targets cannot be subtracted."""
+        own, champions = (with_values({}, each.values) for each in (condition, self.champion))
+        targets = {(values.get("data") or {}).get("target") for values in (own, champions)}
+        return not condition.is_champion and (len(targets) == 1 or self.objective.unit != "target")
 
     @property
     def study(self) -> str:

@@ -52,9 +52,9 @@ class StudyResult:
     def predictions(self, role: str = "test") -> "pd.DataFrame":
         """The champion's, for the `train`, `validation` or `test` events.
 
-        The columns are `row` (the place in its file or table), `file`, `sample`, `target`, `weight`,
-        the model's outputs and the spectators. With `data.folds` or `model.cross_apply`, no row's
-        prediction is from a model that was trained on it.
+        The columns are `row` (the place in its file or table), `file`, `sample`, `target`,
+        `weight`, the model's outputs and the spectators. With `data.folds` or `model.cross_apply`,
+        no row's prediction is from a model that was trained on it.
         """
         from junoopt.study.predictions import read_predictions
 
@@ -94,7 +94,9 @@ class StudyResult:
         start = f"{result.study}, round {result.round.number}"
         if champion.version_uri and (best := champion.best):
             which = "the champion" if result.is_comparison else "the best"
-            return f"{start}: {which} is trial {best.number}, {best.name}, as {champion.version_uri}"
+            return (
+                f"{start}: {which} is trial {best.number}, {best.name}, as {champion.version_uri}"
+            )
         if champion.not_registered:
             return f"{start}: not registered, since {champion.not_registered}"
         return f"{start}: {result.state}"

@@ -26,7 +26,6 @@ def open_round(
     """The trial storage learns of each run before it is made, so that a kill leaves no orphan."""
     trial_storage = stored.trial_storage
     if previous is not None:
-        trial_storage.migrate(previous.study)
         tracker.tidy(previous, partial(trial_storage.trials, previous))
     is_active = previous is not None and tracker.is_active(previous)
     if previous is not None and goes_on and (is_active or not previous.run_id):
