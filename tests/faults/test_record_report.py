@@ -49,14 +49,16 @@ def test_a_comparison_gives_each_condition_and_the_differences_and_no_best(finis
 
 
 def test_the_lines_still_load_the_reports_model_after_champion_has_moved(tmp_path):
-    a = np.random.default_rng(0).uniform(1, 2, 600)
-    run(tmp_path, {"a": a, "y": a}, features=["a"])
+    random = np.random.default_rng(0)
+    a = random.uniform(1, 2, 600)
+    y = random.normal(a, 0.1)
+    run(tmp_path, {"a": a, "y": y}, features=["a"])
     page = page_of(junoopt.load_study("study", workspace=tmp_path).round_result)
-    run(tmp_path, {"a": a, "y": 100 * a}, features=["a"])
+    run(tmp_path, {"a": a, "y": 100 * y}, features=["a"])
     uri = shlex.split(words(page, 'pre id="predict"').partition(">")[2])[2]
     assert f'load_model("{uri}")' in words(page, 'pre id="load"')
     model = junoopt.load_model(uri, workspace=tmp_path)
-    assert model.predict(pd.DataFrame({"a": [1.5]})) == pytest.approx([1.5], abs=0.05)
+    assert model.predict(pd.DataFrame({"a": [1.5]})) == pytest.approx([1.5], abs=0.2)
 
 
 def test_the_figures_contamination_is_under_the_yields(tmp_path):

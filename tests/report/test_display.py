@@ -9,8 +9,8 @@ from junoopt.cli.figures import display
 from junoopt.cli.hits import simulate
 from junoopt.errors import InputError
 from junoopt.io.paths import Location
-from junoopt.juno.features.aggregates import compute_features
-from junoopt.juno.features.names import FEATURE_NAMES
+from junoopt.juno.feature_names import FEATURE_NAMES
+from junoopt.juno.features import compute_features
 from junoopt.juno.hitfiles.reader import open_hit_file
 from junoopt.report.juno.event import event_display
 

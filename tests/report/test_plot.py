@@ -128,16 +128,18 @@ def test_several_classes_figures_agree_with_their_predictions(load):
     test = result.predictions("test")
     axes = plot.confusion(result, new_axes())
     classes = [text.get_text() for text in axes.get_yticklabels()]
-    totals = test.groupby("target").weight.sum()
+    totals = test.groupby("sample").weight.sum()
     likelihoods = [test[f"score_{name}"] / totals[name] for name in classes]
     chosen = np.array(classes)[np.argmax(likelihoods, axis=0)]
     options = {"labels": classes, "sample_weight": test.weight, "normalize": "true"}
-    expected = 100 * confusion_matrix(test.target, chosen, **options)
+    expected = 100 * confusion_matrix(test["sample"], chosen, **options)
     np.testing.assert_allclose(axes.collections[0].get_array(), expected, atol=1e-4)
     axes = plot.roc(result, new_axes())
     for name in classes:
         x, y = line(axes, name)
-        area = roc_auc_score(test.target == name, test[f"score_{name}"], sample_weight=test.weight)
+        area = roc_auc_score(
+            test["sample"] == name, test[f"score_{name}"], sample_weight=test.weight
+        )
         assert np.trapezoid(y, x) == pytest.approx(area, abs=1e-3)
 
 
@@ -145,7 +147,7 @@ def test_each_range_has_its_own_cut_and_each_spectator_its_own_efficiencies(load
     result = load("charm")
     test, point = result.predictions("test"), result.best["ranges"][1]["working_point"]
     axes = plot.merit(result, new_axes(), range=1)
-    signal = test[(test.pt >= 4) & (test.target == "prompt")]
+    signal = test[(test.pt >= 4) & (test["sample"] == "prompt")]
     kept = (signal.score_prompt >= point["cut"]).mean()
     assert "pt from 4 up" in axes.get_title()
     assert f"{100 * kept:.3g}% of the signal" in axes.get_title()

@@ -1,4 +1,5 @@
 import html
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -96,7 +97,7 @@ def test_an_analysis_page_has_its_samples_ranges_cuts_and_flatness(load, analyse
     assert counts == {name: f"{len(inside):,}" for name, inside in ranges.items()}
     cuts = {row[""]: row for row in table(page, "cuts")}
     for name, inside in (ranges | {"All events": test}).items():
-        passes = inside.score_prompt[inside.target == "prompt"] >= float(cuts[name]["Cut"])
+        passes = inside.score_prompt[inside["sample"] == "prompt"] >= float(cuts[name]["Cut"])
         assert float(cuts[name]["Signal kept [%]"]) == pytest.approx(100 * passes.mean(), abs=0.01)
     sculpted = [(row["Spectator"], row["Class"]) for row in table(page, "flatness") if row[""]]
     assert sculpted == [("m", "background")]
@@ -107,8 +108,10 @@ def test_a_signed_target_has_residuals_in_its_own_unit(load):
     result = load("signed")
     test, rows = result.predictions("test"), table(page_of(result.round_result), "resolutions")
     assert list(rows[0]) == ["True shift", "Events", "Resolution", "Bias"]
-    middle = float(rows[len(rows) // 2]["Resolution"].split()[0])
-    assert middle == pytest.approx((test.prediction - test.target).std(), rel=0.4)
+    middle = re.fullmatch(r"\((\S+) ± \S+\)(e-06)", rows[len(rows) // 2]["Resolution"])
+    assert float(middle[1] + middle[2]) == pytest.approx(
+        (test.prediction - test.target).std(), rel=0.4
+    )
 
 
 def test_users_text_stays_text(load):

@@ -115,8 +115,8 @@ def _finish_roc(axes: Axes, x_label: str, y_label: str) -> None:
 
 
 def _plot_signal_score(trial: ShownTrial, axes: Axes) -> None:
-    set_labels(axes, "Score", "Density of each class")
     histograms = trial.curves["scores"]
+    set_labels(axes, _score_label("score", histograms), "Density of each class")
     for number, name in enumerate(sorted(histograms["test"], key=lambda name: name != "signal")):
         agreement = trial.record.test.get(f"ks_{name}")
         label = name + ("" if agreement is None else f" (KS probability {agreement:.2g})")
@@ -128,13 +128,17 @@ def _plot_each_score(by_class: dict[str, ScoreHistograms], axes: Axes) -> None:
     panels = split(axes, len(by_class), min(len(by_class), SCORES_IN_A_ROW), "y")
     set_labels(axes, y="Density of each class")
     for panel, (scored, histograms) in zip(panels, by_class.items(), strict=True):
-        set_labels(panel, shortened(f"score_{scored}", 24))
+        set_labels(panel, _score_label(shortened(f"score_{scored}", 24), histograms))
         for number, name in enumerate(histograms["test"]):
             _plot_densities(panel, histograms, name, shortened(name), number, is_filled=False)
     most = 2 * max(max(it["density"]) for each in by_class.values() for it in each["test"].values())
     make_logarithmic(axes.yaxis, most / 1e3, most, most_ticks=5)
     axes.set_ylim(most / 1e3, most)
     _add_legend(axes, Line2D([], [], color=GREY, lw=1, label="training events"))
+
+
+def _score_label(name: str, histograms: ScoreHistograms) -> str:
+    return f"1 − {name}" if histograms.get("complement") else name
 
 
 def _add_legend(axes: Axes, training: Artist) -> None:
@@ -150,7 +154,8 @@ def _plot_densities(
         alpha = 0.35 if is_filled else 1
         axes.stairs(train["density"], edges, fill=is_filled, color=tint, alpha=alpha)
     test, marker = histograms["test"][name], MARKERS[number % len(MARKERS)]
-    centres = (edges[1:] + edges[:-1]) / 2
+    low, high = edges[:-1], edges[1:]
+    centres = np.sqrt(low * high) if histograms.get("log") else (low + high) / 2
     points = centres, np.ma.masked_equal(test["density"], 0), test["error"]
     width = 0.8 if is_filled else 0.3
     axes.errorbar(*points, fmt=marker, color=tint, ms=2.5, lw=width, label=literal(label))

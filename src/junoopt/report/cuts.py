@@ -22,9 +22,6 @@ from junoopt.report.axes import (
 from junoopt.report.drawing import Drawing
 from junoopt.report.shown import ShownTrial
 
-STEEP = 0.05
-"""Most cuts lie below this share of the highest, as under cross-section weights."""
-
 
 def efficiency(trial: ShownTrial) -> Iterator[Drawing]:
     if "roc" not in trial.curves:
@@ -78,17 +75,20 @@ def _plot_efficiency(trial: ShownTrial, axes: Axes) -> None:
     cut, point = trial.record.test.get("cut"), trial.record.working_point
     if cut is not None and (passes := np.array(curve["cut"]) >= cut).any():
         at = point["signal_efficiency"] if point else kept[passes][-1]
-        axes.axvline(at, label=f"Cut at {brief(cut)}", **GUIDE)
+        axes.axvline(at, label=f"Cut at {cut:.8g}", **GUIDE)
     add_legend(axes)
 
 
 def _plot_merit(scan: MeritScan, point: WorkingPoint, heading: str, axes: Axes) -> None:
     upper, lower = upper_and_lower(axes)
     set_labels(upper, y=scan["labels"][scan["metric"]], title=heading + _outcome(point))
-    set_labels(lower, f"Cut on {shortened(point['output'])}", "Efficiency")
-    cuts = scan["cut"]  # falling, and a cut between two scores keeps what the higher one does
+    name, cuts, cut = f"cut on {shortened(point['output'])}", np.array(scan["cut"]), point["cut"]
+    if _is_steep(1 - cuts):
+        name, cuts, cut = f"1 − {name}", 1 - cuts, 1 - cut
+    set_labels(lower, name[0].upper() + name[1:], "Efficiency")
+    # The cuts fall, and one between two scores keeps what the higher score does.
     (line,) = upper.step(cuts, scan["values"][scan["metric"]], where="post")
-    upper.plot(point["cut"], point["value"], "o", color=line.get_color())
+    upper.plot(cut, point["value"], "o", color=line.get_color())
     efficiencies = {
         "Signal efficiency": scan["signal_efficiency"],
         "Background efficiency": scan["background_efficiency"],
@@ -96,17 +96,22 @@ def _plot_merit(scan: MeritScan, point: WorkingPoint, heading: str, axes: Axes) 
     for number, (label, kept) in enumerate(efficiencies.items()):
         lower.step(cuts, kept, DASHES[number], where="post", color=colour(number), label=label)
     for panel in (upper, lower):
-        panel.axvline(point["cut"], **GUIDE)
-    if cuts[-1] > 0 and np.median(cuts) < STEEP * cuts[0]:
-        make_logarithmic(lower.xaxis, cuts[-1], cuts[0], most_ticks=6)
+        panel.axvline(cut, **GUIDE)
+    if _is_steep(cuts):
+        make_logarithmic(lower.xaxis, cuts.min(), cuts.max(), most_ticks=6)
     add_legend(upper, handles=lower.get_legend_handles_labels()[0])
+
+
+def _is_steep(values: np.ndarray) -> bool:
+    """Under cross-section weights the scores crowd at 0 or at 1."""
+    return values.min() > 0 and np.median(values) < 0.05 * values.max()
 
 
 def _outcome(point: WorkingPoint) -> str:
     counts = {"S": point["signal"], "B": point["background"]}
     known = (f"{name} = {brief(count, 4)}" for name, count in counts.items() if count is not None)
     return (
-        f"Cut at {brief(point['cut'])}: {', '.join(known)}\n"
+        f"Cut at {point['cut']:.8g}: {', '.join(known)}\n"
         f"It keeps {100 * point['signal_efficiency']:.3g}% of the signal and "
         f"{100 * point['background_efficiency']:.3g}% of the background"
     )

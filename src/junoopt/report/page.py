@@ -87,8 +87,9 @@ def _with_error(value: float | None, error: float | None, sign: str = "") -> str
         return ""
     if not error:
         return f"{value:{sign}.2g}".replace("-", "−")
-    power = floor(log10(error))
-    if abs(power) > 5:
-        return f"({_with_error(value / 10**power, error / 10**power, sign)})e{power:+03}"
-    decimals = max(0, 1 - power)
-    return f"{value:{sign}.{decimals}f} ± {error:.{decimals}f}".replace("-", "−")
+    power = floor(log10(max(abs(value), error)))
+    power = 0 if -5 < power < 6 else power
+    value, error = value / 10**power, error / 10**power
+    decimals = max(0, 1 - floor(log10(error)))
+    text = f"{value:{sign}.{decimals}f} ± {error:.{decimals}f}".replace("-", "−")
+    return f"({text})e{power:+03}" if power else text

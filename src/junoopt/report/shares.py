@@ -59,7 +59,7 @@ def _plot_shares(shares: dict[str, float], label: str, axes: Axes) -> None:
     else:
         axes.hlines(rows, 0, percents, color=colour(0), linewidth=9)
     axes.set(xlim=(low, high), ylim=(len(shares) - 0.4, -0.6))
-    name_ticks(axes.yaxis, rows, map(shortened, shares))
+    name_ticks(axes.yaxis, rows, [shortened(name, 30) for name in shares])
     for row, percent in zip(rows, percents, strict=True):
         text = f"  {percent:.3g}"
         write(axes, max(percent, low), row, text, va="center", size="small", color=GREY)
