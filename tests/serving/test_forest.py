@@ -42,13 +42,6 @@ def test_a_forest_gives_xgboosts_margins_to_the_last_bit(name, margins):
         np.testing.assert_array_equal(margins(forest, matrix[:, :rows].copy()), expected[:, :rows])
 
 
-def test_leaves_are_those_of_xgboost():
-    booster, matrix = trained(BOOSTERS["deep"])
-    forest = forest_of(booster)
-    expected = booster.predict(xgboost.DMatrix(matrix.T), pred_leaf=True)
-    np.testing.assert_array_equal(forest.leaves(matrix).T - forest.roots, expected)
-
-
 @pytest.mark.parametrize(
     ("array", "value"),
     [("left", 0), ("left", 10**6), ("left", -2), ("feature", 4), ("adds_to", 1), ("roots", 5)],

@@ -113,14 +113,8 @@ class Forest:
                 margins[number, rows] = values.cumsum(axis=0)[-1]  # `sum` may add in any order
         return margins
 
-    def leaves(self, matrix: np.ndarray) -> np.ndarray:
-        """[trees, rows]: the node in which each row ends."""
-        leaves = np.empty((len(self.roots), matrix.shape[1]), np.int32)
-        for rows, nodes in self._walk(matrix):
-            leaves[:, rows] = nodes
-        return leaves
-
     def _walk(self, matrix: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Some rows at a time, with [trees, rows]: the leaf in which each ends."""
         following, cell, cut = self._steps
         size = max(1, PAIRS_AT_ONCE // len(self.roots))
         for first in range(0, matrix.shape[1], size):
