@@ -8,7 +8,7 @@ import pytest
 import xgboost
 from scipy.special import softmax
 
-from junoopt.expressions.parsing import expand_features, parse
+from junoopt.expressions.parsing import parse
 from junoopt.runtime.parts import Part, class_scores
 from junoopt.runtime.predictor import Predictor
 from junoopt.runtime.xgboost_trees import forest_of
@@ -54,7 +54,7 @@ def boosted(*columns, objective="reg:squarederror"):
 def models(table, tmp_path_factory):
     def model(features, parts, expected):
         inputs = [["column", name] for name in features]
-        expressions = expand_features([*features, "x", "n"], KINDS)
+        expressions = {text: parse(text, KINDS) for text in [*features, "x", "n"]}
         parts = [
             Part(forest, inputs, out if isinstance(out, dict) else {"prediction": out}, *when)
             for forest, out, *when in parts
