@@ -1,7 +1,7 @@
 """The commands that write and read hit files."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -38,15 +38,29 @@ def simulate(
         int,
         typer.Option(help="Files with different seeds share no events.", min=0, max=2**32 - 1),
     ] = 0,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            help="spectrum, or a key of a study's data.detector, as in dark_scale=2.",
+            metavar="KEY=VALUE",
+        ),
+    ] = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write hits, truth and geometry from junoopt's own simulation, not JUNO's official one."""
     from junoopt.juno.hit_outputs import FILE_SAMPLE, write_simulation
     from junoopt.juno.samples import EventSample
+    from junoopt.spec.settings import parse_assignments, resolve
 
+    keys = {key.rpartition(".")[2]: it for key, it in parse_assignments(assignments or []).items()}
+    given = {"spectrum": keys.pop("spectrum", "uniform"), "detector": keys}
+    data: Any = resolve({"data": given}, Path("--set")).data
+    spectrum = data.spectrum if isinstance(data.spectrum, str) else tuple(data.spectrum)
+    sample = EventSample(seed, FILE_SAMPLE, energy, spectrum)
     with progress_bar("Simulating events") as update:
         write_simulation(
-            output, events, EventSample(seed, FILE_SAMPLE, energy), electronics, update
+            output, events, sample, electronics, update, data.detector if keys else None
         )
     print(f"Wrote {events:,} events to {output}")
 
@@ -70,6 +84,12 @@ def features(
             help="paper (78 features), or its follow-up's: extended (91).", metavar="NAME"
         ),
     ] = "paper",
+    model: Annotated[
+        str | None,
+        typer.Option(
+            help="Compute the features of this study or model, as it does.", metavar="NAME"
+        ),
+    ] = None,
     truth: TruthOption = None,
     layout: LayoutOption = None,
     workspace: WorkspaceOption = None,
@@ -82,6 +102,14 @@ def features(
     from junoopt.juno.layout_settings import parse_layout
 
     settings = HitSettings(window or HitSettings.window_ns, feature_set.lower())
+    if model is not None:
+        from junoopt.serving import load_model
+
+        if settings != HitSettings():
+            raise InputError("--model: brings its own window and feature set. Leave those out.")
+        if (stored := load_model(model, workspace).predictor.hit_settings) is None:
+            raise InputError(f"--model {model}: was trained on a table, so it has no hit features.")
+        settings = HitSettings.from_json(stored)
     keys = parse_layout(layout)
     if not settings.variant.feature_set.has_window and window is not None:
         raise InputError(f"--window: the {feature_set} features have no time window. Leave it out.")

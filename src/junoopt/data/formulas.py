@@ -92,7 +92,7 @@ class StudyFormulas:
         return {name: own.columns.get(name) or self._first.columns[name] for name in names}
 
     def _entries_of(self, features: str | list[Entry]) -> list[Entry]:
-        entries = list(self.source.default_features() if isinstance(features, str) else features)
+        entries = self.source.feature_entries(features)
         return [
             *entries,
             *(name for name in self.study.attachments.features if name not in entries),

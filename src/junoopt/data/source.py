@@ -89,9 +89,9 @@ class Source(ABC):
         """Do the work that `chunks` needs done for all these studies, in one pass."""
         return None
 
-    def default_features(self) -> list[str]:
-        """What a single word under `features` stands for."""
-        return []
+    def feature_entries(self, features: str | list[Any]) -> list[Any]:
+        """What stands under `features`, with each word for a set of features spelled out."""
+        return list(features)
 
     def index_columns(self, sample: str) -> Collection[str]:
         """Those that number the rows, which no pattern matches."""

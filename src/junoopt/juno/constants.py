@@ -19,6 +19,8 @@ DYNODE_PMTS = 5_000  # PMTs; the others have microchannel plates (MCP)
 # Samples (paper). Visible energy is the kinetic energy plus the two annihilation gammas.
 ANNIHILATION_ENERGY = 1.022
 MAX_KINETIC_ENERGY = 10.0
+INVERSE_BETA_THRESHOLD = 1.804  # textbook; the neutrino's energy, without the neutron's recoil
+REACTOR_FLUX = (0.870, -0.160, -0.091)  # textbook; log of uranium-235's, in powers of that energy
 _TEST_KINETIC = (*(tenths / 10 for tenths in range(10)), *range(1, 11))
 _REPORTED_KINETIC = (0.1, 0.3, 0.6, *range(1, 10))
 TEST_ENERGIES = tuple(round(kinetic + ANNIHILATION_ENERGY, 3) for kinetic in _TEST_KINETIC)

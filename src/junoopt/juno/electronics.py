@@ -23,7 +23,13 @@ _LONGEST_LEAD = 150.0
 
 
 def add_electronics(
-    hits: Hits, pmts: int, setting: Electronics, sample: EventSample, start: int
+    hits: Hits,
+    pmts: int,
+    setting: Electronics,
+    sample: EventSample,
+    start: int,
+    tts_scale: float = 1,
+    dark_scale: float = 1,
 ) -> Hits:
     """The hits as recorded; the first event is number `start` of its sample.
 
@@ -39,13 +45,13 @@ def add_electronics(
     # Dark hits are drawn at the higher rate on every PMT, then thinned on the quieter type.
     candidates = np.zeros(hits.events, np.int64)
     if "dn" in setting:
-        _count(dark_keys, pmts * c.MCP_DARK_RATE * c.READOUT_LENGTH, candidates)
+        _count(dark_keys, pmts * c.MCP_DARK_RATE * c.READOUT_LENGTH * dark_scale, candidates)
     rows = hits.offsets[-1] - hits.offsets[0] + candidates.sum()
     offsets, pmt = np.zeros_like(hits.offsets), np.empty(rows, np.int32)
     charge, time = np.empty(rows, np.float32), np.empty(rows, np.float32)
     bits = np.empty(np.maximum(np.diff(hits.offsets), candidates).max(initial=0) + 1, np.uint64)
     _record(
-        *hits, "tts" in setting, transit_keys, spread, _normal_quantiles(),
+        *hits, "tts" in setting, transit_keys, spread * np.float32(tts_scale), _normal_quantiles(),
         candidates, dark_keys, dark_share, bits, offsets, pmt, charge, time,
     )  # fmt: skip
     return Hits(offsets, pmt[: offsets[-1]], charge[: offsets[-1]], time[: offsets[-1]])

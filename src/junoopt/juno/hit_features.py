@@ -21,7 +21,6 @@ from junoopt.juno.samples import EventSample
 from junoopt.juno.sources.blocks import (
     FACTS,
     LEFT_OUT,
-    NO_HITS,
     TRUTH_COLUMNS,
     HitBatch,
     compute_block,
@@ -116,21 +115,23 @@ def feature_chunks(
     unused = EventSample(0, "no electronics")
     blocks = [(at, block) for at, file in enumerate(files) for block in file_blocks(file, unused)]
     variants = [settings.variant]
+    feature_set = variants[0].feature_set
     results = ordered_map(compute_block, ((block, variants) for _, block in blocks))
     done, total = 0, sum(len(file.events) for file in files)
     for (facts, [features]), (index, block) in zip(results, blocks, strict=True):
         ids = block.part.events.ids
         done += len(ids)
+        columns = dict(zip(feature_set.names, features, strict=True))
         if progress:
             progress(done, total)
         if counts is not None:
             found = {name: int(facts[FACTS.index(name)].sum()) for name in LEFT_OUT}
-            found[NO_HITS] = int(np.isnan(features[0]).sum())
+            found |= feature_set.count_faults(columns)
             counts.update({name: count for name, count in found.items() if count})
         yield {
             **({"file_index": np.full(len(ids), index, np.int32)} if len(files) > 1 else {}),
             "event_id": ids,
-            **dict(zip(variants[0].feature_set.names, features, strict=True)),
+            **columns,
             **{name: facts[FACTS.index(name)] for name in known_truth},
         }
 

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from junoopt.io.atomic import refuse_overwriting
 from junoopt.io.parallel import Progress, in_threads
 from junoopt.io.paths import expand, format_of
 from junoopt.io.writers import write_table
+from junoopt.juno.detector import Detector, Response, response_of
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hit_features import feature_chunks, open_hit_files
 from junoopt.juno.hit_settings import HitSettings, electronics_of
@@ -31,16 +33,29 @@ BASKET_MEV = 700
 
 
 def write_simulation(
-    path: Path, events: int, sample: EventSample, electronics: Electronics, progress: Progress
+    path: Path,
+    events: int,
+    sample: EventSample,
+    electronics: Electronics,
+    progress: Progress,
+    detector: Detector | None = None,
 ) -> None:
     from junoopt.juno.hitfiles.writer import write_hit_file
 
     if path.suffix.lower() != ".root":
         raise InputError(f"{path}: the name should end in .root.")
 
+    response = None
+    if detector is not None:
+        file = expand([detector.efficiency_file], Path())[0] if detector.efficiency_file else None
+        response = response_of(detector, builtin_geometry(), file, can_gain_light=True)
+
     def chunks() -> Iterator[dict[str, Any]]:
         step = int(max(1, min(BASKET_EVENTS, BASKET_MEV / (sample.energy or 1))))
-        tasks = ((sample, electronics, at, min(at + step, events)) for at in range(0, events, step))
+        tasks = (
+            (sample, electronics, response, at, min(at + step, events))
+            for at in range(0, events, step)
+        )
         for chunk in in_threads()(_simulate_branches, tasks):
             yield chunk
             progress(int(chunk["evtID"][-1]) + 1, events)
@@ -50,15 +65,16 @@ def write_simulation(
 
 
 def _simulate_branches(
-    sample: EventSample, electronics: Electronics, start: int, stop: int
+    sample: EventSample, electronics: Electronics, response: Response | None, start: int, stop: int
 ) -> dict[str, Any]:
-    from junoopt.juno.electronics import add_electronics
     from junoopt.juno.hitfiles.writer import to_branches
-    from junoopt.juno.simulation import simulate
+    from junoopt.juno.response import record
+    from junoopt.juno.simulation import further_light, simulate
 
     geometry = builtin_geometry()
     hits, truth = simulate(sample, start, stop)
-    hits = add_electronics(hits, len(geometry.ids), electronics, sample, start)
+    further = partial(further_light, sample, start, stop)
+    hits = record(hits, len(geometry.ids), electronics, response, sample, start, further)
     return to_branches(hits, truth, geometry, start)
 
 

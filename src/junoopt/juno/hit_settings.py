@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from junoopt.data import provenance
+from junoopt.data.cache import hash_json
 from junoopt.errors import InputError
+from junoopt.juno.features.mixing import mixed
 from junoopt.juno.hits import Geometry
 from junoopt.juno.sources.blocks import Variant
 from junoopt.plugins import FEATURE_SETS
+from junoopt.runtime.expressions import Node
 
 if TYPE_CHECKING:
     from junoopt.juno.hitfiles.reader import HitFile
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 class HitSettings:
     window_ns: float = 500.0
     feature_set: str = "paper"
+    """Several are joined by +."""
     geometry: Geometry | None = None
     """For files that store none."""
     layout: dict[str, str] = field(default_factory=dict)
@@ -31,34 +35,37 @@ class HitSettings:
     version: str | None = None
     """Of the feature set; None is the installed one."""
     calibration: Any = None
+    expressions: dict[str, Node] = field(default_factory=dict)
+    """The user's own, over the fired PMTs."""
 
     @classmethod
     def of(
         cls, variant: Variant, geometry: Geometry, layout: dict[str, str], electronics: str | None
     ) -> "HitSettings":
-        name, version, calibration = variant.feature_set.key
-        return cls(variant.window_ns, name, geometry, layout, electronics, version, calibration)
+        name, *rest = variant.feature_set.key
+        return cls(variant.window_ns, name, geometry, layout, electronics, *rest)
 
     @property
     def variant(self) -> Variant:
         """For hits as they were recorded."""
         name = self.feature_set
-        if name not in FEATURE_SETS:
-            cause = f"there is no feature set {name}, only {', '.join(FEATURE_SETS)}."
-            raise InputError(f"{cause} Install the package that brings it, or register it.")
-        feature_set = FEATURE_SETS[name]
+        feature_set = mixed(name.split("+"), self.expressions)
         if self.version not in (None, feature_set.version):
             cause = f"the model needs version {self.version} of the features {name}"
             raise InputError(f"{cause}, and this is version {feature_set.version}.")
         if feature_set.calibration_events and self.calibration is None:
-            raise InputError(f"the features {name} are calibrated in a study, so need its model.")
+            raise InputError(
+                f"the features {name} are calibrated in a study, so name its model with --model."
+            )
         return Variant("none", feature_set.with_calibration(self.calibration), self.window_ns)
 
     def feature_settings(self) -> provenance.Settings:
-        known = FEATURE_SETS.get(self.feature_set)
-        definition: dict[str, Any] = {"feature_set": self.feature_set}
-        definition["version"] = self.version or (known and known.version)
-        if known is None or known.has_window:
+        known = [FEATURE_SETS.get(name) for name in self.feature_set.split("+")]
+        version = self.version or "+".join(each.version for each in known if each)
+        definition: dict[str, Any] = {"feature_set": self.feature_set, "version": version}
+        if self.calibration is not None:
+            definition["calibration"] = hash_json(self.calibration)[:12]
+        if any(each is None or each.has_window for each in known):
             definition["window_ns"] = self.window_ns
         conditions = {"electronics": self.electronics} if self.electronics else {}
         return {"definition": definition, "conditions": conditions}

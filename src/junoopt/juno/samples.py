@@ -11,7 +11,9 @@ class EventSample(NamedTuple):
     name: str
     """Such as "train", "validation" or "test"."""
     energy: float | None = None
-    """Visible energy in MeV; None is uniform."""
+    """Visible energy in MeV; None follows the spectrum."""
+    spectrum: str | tuple[float, ...] = "uniform"
+    """Or "reactor", or equally likely lines. It changes the energies, and no random number."""
 
     @property
     def key(self) -> int:

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
+from junoopt.juno.detector import Detector
+from junoopt.juno.features.mixing import sets_for
 from junoopt.plugins import FEATURE_SETS
 from junoopt.spec.base import AnyCase, Positive
 from junoopt.spec.data import DataSettings
@@ -26,18 +28,26 @@ class JunoData(DataSettings):
     feature_set: Annotated[str, AnyCase] = "paper"
     """Whose definitions the names in `features` have. `features: extended` sets it."""
     electronics: Annotated[Electronics, AnyCase]
+    detector: Detector = Field(default_factory=Detector)
+    """The numbers behind `electronics`, the PMTs' efficiencies and the trigger."""
 
     @classmethod
     def with_defaults(cls, study: dict[str, Any]) -> dict[str, Any]:
         data, model = dict(study["data"]), dict(study["model"])
         features = study.get("features", data.get("feature_set", "paper"))
-        if isinstance(features, str) and word(features) in FEATURE_SETS:
-            data["feature_set"] = features
-        feature_set = FEATURE_SETS.get(word(data.get("feature_set", "paper")))
+        texts = feature_texts(features)
+        named = [word(text) for text in texts if word(text) in FEATURE_SETS]
+        if named and (isinstance(features, str) or "feature_set" not in data):
+            data["feature_set"] = named[0]
+        first = word(data.get("feature_set", "paper"))
         is_energy = data.get("target") in (None, ENERGY)
         is_regression = word(study.get("task", "regression")) == "regression"
-        if is_regression and is_energy and feature_set and feature_set.total_charge:
-            model.setdefault("relative_to", feature_set.total_charge)
+        if is_regression and is_energy and first in FEATURE_SETS:
+            sets = [FEATURE_SETS[name] for name in sets_for(first, texts)]
+            # A calibrated set's estimate knows the position, so it is the better one.
+            sets.sort(key=lambda each: not each.calibration_events)
+            if estimates := [each.total_charge for each in sets if each.total_charge]:
+                model.setdefault("relative_to", estimates[0])
         return study | {"data": data, "model": model, "features": features}
 
     def check_features(self, features: str | list[Any]) -> None:
@@ -56,3 +66,10 @@ class JunoData(DataSettings):
         if name not in FEATURE_SETS:
             raise ValueError(f"should be one of {', '.join(FEATURE_SETS)}, not {name!r}")
         return name
+
+
+def feature_texts(features: Any) -> list[str]:
+    """The names, patterns and expressions under `features`, whatever else may stand there."""
+    entries = features if isinstance(features, list) else [features]
+    texts = (text for it in entries for text in (it.values() if isinstance(it, dict) else [it]))
+    return [text for text in texts if isinstance(text, str)]

@@ -15,7 +15,7 @@ from junoopt.io.paths import is_address
 from junoopt.spec.attachments import Attachments
 from junoopt.spec.base import BadValue
 from junoopt.spec.reading import line_of, parse_yaml
-from junoopt.spec.study import VARIANTS, Study
+from junoopt.spec.study import VARIANTS, Study, word
 
 Settings = dict[str, Any]
 PATH_KEYS = ("train", "validation", "test", "signal", "background", "geometry", "truth")
@@ -76,6 +76,7 @@ def rebase(value: Any, old_folder: Path, new_folder: Path, path: str = "data") -
     is_file = sections[:1] == ["data"] and (
         key in PATH_KEYS if not sections[1:] else key == "files"
     )
+    is_file |= [*sections, key] == ["data", "detector", "efficiency"] and word(value) != "uneven"
     if not (is_file and isinstance(value, str)) or is_address(value):
         return value
     if Path(value).expanduser().is_absolute():

@@ -1,7 +1,7 @@
 """What every feature set says of itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ class FeatureSet(ABC):
 
     name: str
     names: Sequence[str]
-    """Its features. The first is missing just for the events with no hits."""
+    """Its features."""
     version: str = "1"
     """Cached features are reused while this stays, so raise it when their values change."""
     has_window: bool = True
@@ -36,6 +36,10 @@ class FeatureSet(ABC):
     @abstractmethod
     def compute(self, hits: Hits, geometry: Geometry, windows: Sequence[float]) -> np.ndarray:
         """float32 [window, feature, event], with NaN where a feature is undefined."""
+
+    def count_faults(self, features: Mapping[str, np.ndarray]) -> dict[str, int]:
+        """What users should know of among these events, by cause."""
+        return {"events with no hits": int(np.isnan(features[self.names[0]]).sum())}
 
     @property
     def key(self) -> list[Any]:

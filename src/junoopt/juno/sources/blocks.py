@@ -1,10 +1,11 @@
 """A block of events, from the simulation or a file, and the task that turns it into features."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from junoopt.juno.detector import Response
 from junoopt.juno.features.base import FeatureSet
 from junoopt.juno.hits import Geometry, Hits
 from junoopt.juno.samples import EventSample
@@ -16,7 +17,6 @@ LEFT_OUT = (
     "water-pool PMT hits left out",
     "rows with no charge left out",
 )
-NO_HITS = "events with no hits"
 FACTS = (*TRUTH_COLUMNS, *LEFT_OUT)
 """What is kept of each event besides its features."""
 
@@ -27,6 +27,8 @@ class Variant(NamedTuple):
     electronics: Electronics
     feature_set: FeatureSet
     window_ns: float
+    response: Response | None = None
+    """None is the usual detector."""
 
 
 class HitBatch(NamedTuple):
@@ -39,6 +41,15 @@ class HitBatch(NamedTuple):
     sample: EventSample
     """With `first`, the index of the first event in it, what the electronics draw from."""
     first: int
+    more_light: Callable[[float], Hits] | None = None
+    """For simulated events: further photo-electrons, as a share of the usual ones."""
+
+    def recorded(self, pmts: int, electronics: Electronics, response: Response | None) -> Hits:
+        from junoopt.juno.response import record
+
+        return record(
+            self.hits, pmts, electronics, response, self.sample, self.first, self.more_light
+        )
 
 
 class Block(Protocol):
@@ -58,8 +69,6 @@ class Block(Protocol):
 
 def compute_block(block: Block, variants: list[Variant]) -> tuple[np.ndarray, list[np.ndarray]]:
     """In one pass over the hits: the facts, and each variant's features. A row is a column."""
-    from junoopt.juno.electronics import add_electronics
-
     events, geometry = block.stop - block.start, block.geometry
     pmts = len(geometry.ids)
     facts = np.full((len(FACTS), events), np.nan)
@@ -68,17 +77,18 @@ def compute_block(block: Block, variants: list[Variant]) -> tuple[np.ndarray, li
         variant: np.empty((len(variant.feature_set.names), events), np.float32)
         for variant in variants
     }
-    passes: dict[Electronics, dict[FeatureSet, list[float]]] = {}
-    for electronics, feature_set, window in features:
-        passes.setdefault(electronics, {}).setdefault(feature_set, []).append(window)
+    passes: dict[tuple[Electronics, Response | None], dict[FeatureSet, list[float]]] = {}
+    for electronics, feature_set, window, response in features:
+        passes.setdefault((electronics, response), {}).setdefault(feature_set, []).append(window)
 
     for chunk in block.chunks():
         for name, values in chunk.facts.items():
             facts[FACTS.index(name), chunk.place] = values
-        for electronics, feature_sets in passes.items():
-            hits = add_electronics(chunk.hits, pmts, electronics, chunk.sample, chunk.first)
+        for (electronics, response), feature_sets in passes.items():
+            hits = chunk.recorded(pmts, electronics, response)
             for feature_set, windows in feature_sets.items():
                 tables = feature_set.compute(hits, geometry, windows)
                 for window, table in zip(windows, tables, strict=True):
-                    features[Variant(electronics, feature_set, window)][:, chunk.place] = table
+                    variant = Variant(electronics, feature_set, window, response)
+                    features[variant][:, chunk.place] = table
     return facts, [features[variant] for variant in variants]

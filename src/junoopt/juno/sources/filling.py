@@ -10,6 +10,7 @@ from junoopt.data.cache import Cache, hash_json
 from junoopt.data.cached_table import CachedTable, Span
 from junoopt.io.parallel import OrderedMap, Progress
 from junoopt.juno.sources.blocks import FACTS, Block, Variant, compute_block
+from junoopt.spec.plan import label
 
 
 class EventSeries(Protocol):
@@ -49,9 +50,15 @@ class Need:
         key, name = [self.versions, self.source.key], self.source.name
         if self.variant is None:
             return self.cache.table(key, f"{name}: truth", FACTS, "<f8")
-        electronics, feature_set, window = self.variant
-        key += [electronics, feature_set.key, window, electronics != "none" and self.source.seed]
+        electronics, feature_set, window, response = self.variant
+        key += [electronics, feature_set.key, window, response and response.key]
+        key += [self.source.seed] if electronics != "none" or response else []
         features = f"{feature_set.name} features, {window:g} ns, electronics {electronics}"
+        features += (
+            f", detector {label(response.settings.model_dump(exclude_defaults=True))}"
+            if response
+            else ""
+        )
         return self.cache.table(key, f"{name}: {features}", tuple(feature_set.names), "<f4")
 
 

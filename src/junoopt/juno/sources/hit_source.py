@@ -2,34 +2,43 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
-
-import numpy as np
+from typing import Any, ClassVar
 
 from junoopt.data.cache import Cache
 from junoopt.data.dataset import InputFile
+from junoopt.data.refusals import blaming
 from junoopt.data.source import Rows, Source
+from junoopt.errors import InputError
 from junoopt.io.parallel import OrderedMap, Progress
+from junoopt.io.paths import Location
 from junoopt.io.table import CHUNK_ROWS
+from junoopt.juno.detector import Detector, Response, response_of
 from junoopt.juno.features.base import FeatureSet, Truth
+from junoopt.juno.features.mixing import hit_expressions, mixed, sets_for
 from junoopt.juno.hit_settings import HitSettings
-from junoopt.juno.hits import Hits
-from junoopt.juno.settings import JunoData
-from junoopt.juno.sources.blocks import FACTS, LEFT_OUT, NO_HITS, TRUTH_COLUMNS, Variant
+from junoopt.juno.hits import Geometry, Hits
+from junoopt.juno.settings import JunoData, feature_texts
+from junoopt.juno.sources.blocks import FACTS, LEFT_OUT, TRUTH_COLUMNS, Variant
 from junoopt.juno.sources.filling import EventSeries, Need, fill
 from junoopt.plugins import FEATURE_SETS
 from junoopt.runtime.expressions import Node
-from junoopt.spec.study import Study
+from junoopt.spec.study import Study, word
 
 RADIUS = "true_r"
 ELECTRONICS_VERSION = "1"
-"""Of `add_electronics`. A test holds this and the other versions to golden outputs."""
+"""Of `add_electronics` and `record`. A test holds this and the other versions to golden outputs."""
 
 
 class HitSource(Source):
     is_ready = False
     truth_columns = TRUTH_COLUMNS
+    can_gain_light: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def geometry(self) -> Geometry: ...
 
     @abstractmethod
     def series(self, sample: str) -> list[EventSeries]:
@@ -47,14 +56,22 @@ class HitSource(Source):
         return self.study.data
 
     def versions(self) -> list[str]:
-        return [self.version, ELECTRONICS_VERSION, FEATURE_SETS[self.data.feature_set].version]
+        return [self.version, ELECTRONICS_VERSION, self.uncalibrated.version]
 
-    def default_features(self) -> list[str]:
-        return list(FEATURE_SETS[self.data.feature_set].names)
+    def input_files(self) -> list[Location]:
+        file = self.data.detector.efficiency_file
+        return self.find([file], "data.detector.efficiency")[:1] if file else []
+
+    def feature_entries(self, features: str | list[Any]) -> list[Any]:
+        entries: list[Any] = []
+        for entry in [features] if isinstance(features, str) else features:
+            named = FEATURE_SETS.get(word(entry)) if isinstance(entry, str) else None
+            entries += named.names if named else [entry]
+        return entries
 
     def columns(self, sample: str) -> Mapping[str, str]:
         """Truth that a file lacks is missing; `inspect` finds that."""
-        return dict.fromkeys([*self.default_features(), *TRUTH_COLUMNS], "number")
+        return dict.fromkeys([*self.uncalibrated.names, *TRUTH_COLUMNS], "number")
 
     def cuts(self) -> dict[str, Node]:
         radius = self.data.fiducial_radius_m
@@ -91,9 +108,9 @@ class HitSource(Source):
                 self._need(series, variant).table.read(series.events)
                 for variant in (self.variant, None)
             )
-            table = dict(zip([*self.default_features(), *FACTS], [*features, *facts], strict=True))
+            table = dict(zip([*self.uncalibrated.names, *FACTS], [*features, *facts], strict=True))
             self.counts.update({name: int(table[name].sum()) for name in LEFT_OUT})
-            self.counts[NO_HITS] += int(np.isnan(features[0]).sum())
+            self.counts.update(self.uncalibrated.count_faults(table))
             file, calibrated = (
                 self.describe_series(series),
                 self._calibration_events(sample, series),
@@ -104,12 +121,36 @@ class HitSource(Source):
 
     @cached_property
     def variant(self) -> Variant:
-        return Variant(self.data.electronics, self.feature_set, float(self.data.window_ns))
+        window = float(self.data.window_ns)
+        return Variant(self.data.electronics, self.feature_set, window, self.response)
+
+    @cached_property
+    def response(self) -> Response | None:
+        detector = self.data.detector
+        if detector == Detector():
+            return None
+        file = next(iter(HitSource.input_files(self)), None)
+        with blaming(self.study, "data.detector.efficiency"):
+            return response_of(detector, self.geometry, file, self.can_gain_light)
+
+    @cached_property
+    def uncalibrated(self) -> FeatureSet:
+        with blaming(self.study, "features"):
+            return self._mixed(self.data.feature_set, self.study.features)
+
+    def _mixed(self, first: str, features: str | list[Any]) -> FeatureSet:
+        """All that the study's expressions need, so a cut may use another set's feature too."""
+        data, own = self.data, self.samples.values()
+        given = [data.target, data.select, data.weight, *data.spectators, *self.study.extra_inputs]
+        given += [text for sample in own for text in (sample.select, sample.weight)]
+        texts = [*feature_texts(features), *filter(None, given)]
+        names = sets_for(first, texts)
+        return mixed(names, hit_expressions(texts, names))
 
     @cached_property
     def feature_set(self) -> FeatureSet:
         """Calibrated, if it has to be, on the first events of each file that may train."""
-        feature_set: FeatureSet = FEATURE_SETS[self.data.feature_set]
+        feature_set = self.uncalibrated
         if not feature_set.calibration_events:
             return feature_set
         assert self.cache is not None
@@ -120,10 +161,12 @@ class HitSource(Source):
             if (events := self._calibration_events(sample, series))
         ]
         origin = [[series.key, series.seed, count] for series, count in used]
-        key = ["calibration", feature_set.name, self.versions(), self.data.electronics, origin]
+        conditions = [self.data.electronics, self.response and self.response.key]
+        key = ["calibration", feature_set.name, self.versions(), conditions, origin]
         if (stored := self.cache.recall(key)) is None:
             hits = (pair for series, count in used for pair in self._first_hits(series, count))
-            stored = [feature_set.calibrate(hits, next(used[0][0].blocks()).geometry)]
+            with blaming(self.study, "features"):
+                stored = [feature_set.calibrate(hits, self.geometry)]
             self.cache.remember(key, stored)
         return feature_set.with_calibration(stored[0])
 
@@ -131,17 +174,17 @@ class HitSource(Source):
         """As many for every feature set of a search, so that its trials share their split."""
         if self.samples[sample].role not in (None, "train"):
             return 0
-        varied = self.study.varied
-        named = [
-            self.data.feature_set,
-            *varied.get("data.feature_set", ()),
-            *varied.get("features", ()),
-        ]
-        sets = [
-            FEATURE_SETS[name] for name in named if isinstance(name, str) and name in FEATURE_SETS
-        ]
-        wanted = max(each.calibration_events for each in sets)
+        wanted = self._most_calibration_events
         return wanted and min(-(-wanted // self._series_that_train), series.events // 2)
+
+    @cached_property
+    def _most_calibration_events(self) -> int:
+        varied, sets = self.study.varied, [self.uncalibrated]
+        for first in varied.get("data.feature_set", [self.data.feature_set]):
+            for features in varied.get("features", [self.study.features]):
+                with suppress(InputError):  # its own trial says what is wrong with it
+                    sets.append(self._mixed(word(first), features))
+        return max(each.calibration_events for each in sets)
 
     @cached_property
     def _series_that_train(self) -> int:
@@ -149,14 +192,11 @@ class HitSource(Source):
         return sum(len(self.series(name)) for name in names)
 
     def _first_hits(self, series: EventSeries, events: int) -> Iterator[tuple[Hits, Truth]]:
-        from junoopt.juno.electronics import add_electronics
-
         for block in series.blocks():
             for chunk in block.chunks():
                 if (left := events - chunk.first) <= 0:
                     return
-                setting, pmts = self.data.electronics, len(block.geometry.ids)
-                hits = add_electronics(chunk.hits, pmts, setting, chunk.sample, chunk.first)
+                hits = chunk.recorded(len(block.geometry.ids), self.data.electronics, self.response)
                 truth = {
                     name: chunk.facts[name][:left] for name in TRUTH_COLUMNS if name in chunk.facts
                 }

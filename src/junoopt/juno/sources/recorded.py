@@ -54,6 +54,11 @@ class HitData(JunoData, FileData):
 
     def check_inputs(self) -> None:
         super().check_inputs()
+        if self.detector.light_scale > 1:
+            raise ValueError("detector.light_scale: recorded hits can only lose light")
+        for part, key in (("tts", "tts_scale"), ("dn", "dark_scale")):
+            if getattr(self.detector, key) != 1 and part not in self.electronics:
+                raise ValueError(f"detector.{key}: scales what `electronics: {part}` would add")
         if any(sample.join for sample in self.all_samples().values()):
             raise ValueError("`join` is for tables. Hit files take their truth from `truth`")
 
@@ -118,7 +123,12 @@ class HitFileSource(HitSource):
 
     def input_files(self) -> list[Location]:
         every = [inputs for sample in self._inputs.values() for inputs in sample]
-        return list(dict.fromkeys(at for inputs in every for at in inputs.locations))
+        own = dict.fromkeys(at for inputs in every for at in inputs.locations)
+        return [*own, *super().input_files()]
+
+    @property
+    def geometry(self) -> Geometry:
+        return next(iter(self._inputs.values()))[0].open().geometry
 
     def series(self, sample: str) -> list[EventSeries]:
         assert self.cache is not None
@@ -130,7 +140,7 @@ class HitFileSource(HitSource):
 
     def event_signatures(self) -> list[list[str]]:
         """The truth also finds an event that was simulated again with other electronics."""
-        return [list(TRUTH_COLUMNS[:4]), self.default_features()[:SIGNATURE_FEATURES]]
+        return [list(TRUTH_COLUMNS[:4]), list(self.uncalibrated.names[:SIGNATURE_FEATURES])]
 
     def settings_for_hits(self) -> HitSettings:
         files = [
@@ -139,7 +149,7 @@ class HitFileSource(HitSource):
             for inputs in (self._inputs[name] if sample.role in (None, "train") else ())
         ]
         electronics = electronics_of(files, self.data.electronics)
-        return HitSettings.of(self.variant, files[0].geometry, self._layout, electronics)
+        return HitSettings.of(self.variant, self.geometry, self._layout, electronics)
 
     def inspect(self, sample: str, columns: list[str]) -> int:
         """It opens every file, and reads the sample's first hits."""
@@ -152,6 +162,7 @@ class HitFileSource(HitSource):
         self._check_truth(sample, files)
         if sample == list(self.samples)[-1]:
             self._check_files_agree()
+            _ = self.response
         return events
 
     @property

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
+from pydantic import Field
+
 from junoopt.data.dataset import ROLES, InputFile
-from junoopt.juno.constants import TEST_ENERGIES
+from junoopt.juno.constants import ANNIHILATION_ENERGY, TEST_ENERGIES
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hits import Geometry
@@ -15,12 +18,17 @@ from junoopt.juno.sources.blocks import HitBatch
 from junoopt.juno.sources.filling import EventSeries
 from junoopt.juno.sources.hit_source import HitSource
 from junoopt.plugins import SOURCES
-from junoopt.spec.base import AnyCase, Count
+from junoopt.spec.base import AnyCase, Count, Number
+from junoopt.spec.plan import show
 from junoopt.spec.samples import SampleSettings
 from junoopt.spec.study import word
 
 BLOCK_EVENTS = 2000
 CHUNK_EVENTS = 25
+Energies = Annotated[
+    list[Annotated[Number, Field(ge=ANNIHILATION_ENERGY, le=100)]],
+    Field(min_length=1, max_length=50),
+]
 
 
 class SimulationData(JunoData):
@@ -28,13 +36,17 @@ class SimulationData(JunoData):
 
     source: Literal["simulation"] = "simulation"
     train_events: Count = 200_000
-    """Uniform in energy and volume, counted before the fiducial cut."""
+    """Uniform in volume, and counted before the fiducial cut."""
     validation_events: Count = 30_000
     """Alike, and separate; the same events for every trial."""
     test_events: Count = 10_000
-    """At each of the 20 test energies, or in all if `test_sample` is uniform."""
+    """At each of the test energies, or in all if `test_sample` is uniform."""
     test_sample: Annotated[Literal["fixed", "uniform"], AnyCase] = "fixed"
     """Fixed energies, or events like the training ones (the default for classification)."""
+    test_energies: Energies | None = None
+    """The fixed energies, in place of the paper's 20."""
+    spectrum: Annotated[Literal["uniform", "reactor"], AnyCase] | Energies = "uniform"
+    """Of the events that have no fixed energy. A list gives equally likely lines."""
     electronics: Annotated[Electronics, AnyCase] = "tts+dn"
     """Transit time spread and dark noise."""
 
@@ -53,6 +65,11 @@ class SimulationSource(HitSource):
     name = "simulation"
     settings = SimulationData
     version = "1"
+    can_gain_light = True
+
+    @property
+    def geometry(self) -> Geometry:
+        return builtin_geometry()
 
     def series(self, sample: str) -> list[EventSeries]:
         data = self.data
@@ -62,9 +79,11 @@ class SimulationSource(HitSource):
             # These score the training events too, and rivals must be scored on the same.
             events = max([events, *map(int, self.study.varied.get("data.train_events", ()))])
         is_fixed = sample == "test" and data.test_sample == "fixed"
-        return [simulated_events(self.study.seed, sample, events, is_fixed)]
+        energies = sorted(set(data.test_energies or TEST_ENERGIES)) if is_fixed else []
+        return [simulated_events(self.study.seed, sample, events, energies, data.spectrum)]
 
     def inspect(self, sample: str, columns: list[str]) -> int:
+        _ = self.response
         return self.series(sample)[0].events
 
     def describe_series(self, series: "SimulatedEvents") -> InputFile:
@@ -75,7 +94,7 @@ class SimulationSource(HitSource):
         return []
 
     def settings_for_hits(self) -> HitSettings:
-        return HitSettings.of(self.variant, builtin_geometry(), {}, self.data.electronics)
+        return HitSettings.of(self.variant, self.geometry, {}, self.data.electronics)
 
 
 @dataclass(frozen=True)
@@ -89,7 +108,7 @@ class SimulatedBlock:
         return builtin_geometry()
 
     def chunks(self) -> Iterator[HitBatch]:
-        from junoopt.juno.simulation import simulate
+        from junoopt.juno.simulation import further_light, simulate
 
         turns = len(self.samples)
         start, stop = self.start // turns, self.stop // turns
@@ -97,7 +116,8 @@ class SimulatedBlock:
             for first in range(start, stop, CHUNK_EVENTS):
                 last = min(first + CHUNK_EVENTS, stop)
                 place = slice((first - start) * turns + turn, (last - start) * turns, turns)
-                yield HitBatch(place, *simulate(sample, first, last), sample, first)
+                further = partial(further_light, sample, first, last)
+                yield HitBatch(place, *simulate(sample, first, last), sample, first, further)
 
 
 @dataclass(frozen=True)
@@ -110,7 +130,7 @@ class SimulatedEvents:
 
     @property
     def key(self) -> Any:
-        return [[sample.seed, sample.name, sample.energy] for sample in self.samples]
+        return self.samples
 
     @property
     def seed(self) -> int:
@@ -125,9 +145,13 @@ class SimulatedEvents:
         return None
 
 
-def simulated_events(seed: int, role: str, events: int, is_fixed: bool = False) -> SimulatedEvents:
-    """Uniform events, or `events` at each of the fixed test energies."""
-    energies = [float(energy) for energy in TEST_ENERGIES] if is_fixed else [None]
+def simulated_events(
+    seed: int, role: str, events: int, energies: list[float], spectrum: str | list[float]
+) -> SimulatedEvents:
+    """`events` at each of the energies or, with none, in all from the spectrum."""
+    lines = spectrum if isinstance(spectrum, str) else tuple(spectrum)
     samples = tuple(EventSample(seed, role, energy) for energy in energies)
-    name = f"simulation, seed {seed}, {role}{' at fixed energies' if is_fixed else ''}"
+    name = f"simulation, seed {seed}, {role}"
+    name += " at fixed energies" if samples else "" if lines == "uniform" else f", {show(spectrum)}"
+    samples = samples or (EventSample(seed, role, None, lines),)
     return SimulatedEvents(name, samples, events * len(samples))

@@ -1,1 +1,0 @@
-from junoopt.juno.layout_settings import parse_layout  # noqa  BRIDGE
