@@ -214,7 +214,7 @@ class HitFileSource(HitSource):
                         self.study,
                         key,
                         f"needs {lacking[0]}, but {file.location} has no such truth. Name a file "
-                        f"of truth under `data.truth`, or its columns under `data.layout`{way_out}.",
+                        f"of it under `data.truth`, or its columns under `data.layout`{way_out}.",
                     )
 
     def _check_files_agree(self) -> None:
