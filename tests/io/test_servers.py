@@ -21,6 +21,7 @@ import pandas as pd
 import pytest
 from support import wait_until
 
+import junoopt
 from junoopt.errors import InputError
 from junoopt.io import remote
 from junoopt.io.fingerprint import content_digest, signature
@@ -187,3 +188,19 @@ def test_xrootd(folder):
         finally:
             server.kill()
             server.wait()
+
+
+def test_a_study_runs_from_an_address_and_records_no_secret(folder, tmp_path):
+    with serving(Guarded, folder) as server:
+        address = f"http://me:{SECRET}@{server.host}/a.root?authz=a:{SECRET}"
+        data = {"source": "table", "train": address, "target": "1 + x0 + x2"}
+        study = {
+            "name": "far",
+            "data": data,
+            "features": ["x0", "x1"],
+            "model": {"n_estimators": 3},
+        }
+        result = junoopt.run(study, workspace=tmp_path, workers=1)
+        assert len(result.predictions("test")) == 4000
+    files = [file for file in tmp_path.rglob("*") if file.is_file()]
+    assert files and [file for file in files if SECRET.encode() in file.read_bytes()] == []

@@ -60,7 +60,7 @@ class MemoryTable(Table):
                     column = chunk[name]
                     for part in column if isinstance(column, Jagged) else [column]:
                         yield part.dtype.str.encode()
-                        yield ascii(part.tolist()).encode() if kind == "text" else part.tobytes()
+                        yield ascii(part.tolist()).encode() if kind == "text" else part.ravel()
             except InputError:  # it matters only if the column is used
                 continue
 
