@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from junoopt.errors import InputError
-from junoopt.expressions.parsing import expand_features, parse
+from junoopt.expressions.parsing import parse
 from junoopt.runtime.columns import ArrayKind
-from junoopt.runtime.expressions import Jagged, columns_of, evaluate, evaluate_input
+from junoopt.runtime.expressions import Jagged, evaluate, evaluate_input
 
 NAN, INF = math.nan, math.inf
 COLUMNS = {
@@ -35,6 +35,8 @@ def value(text, columns=COLUMNS, kinds=KINDS, rows=3):
         ("-2^2", -4),
         ("2^(3**2)", 512),
         ("2^-1", 0.5),
+        ("2^-(1^2) + ((7 % 4)) * 2", 6.5),
+        ("Alt$(Max$(Jet), 9)", [3, 9, 7]),
         ("-7 % 3", -1),
         ("1 || 0 && 0", 1),
         ("!0 + 1", 2),
@@ -162,15 +164,3 @@ def test_reductions_agree_with_a_loop_over_rows():
 def test_inputs_are_float32_with_infinity_missing():
     values = evaluate_input(["column", "x"], {"x": np.array([0.1, -INF, 1e300])}, 3)
     np.testing.assert_array_equal(values, np.float32([0.1, NAN, NAN]), strict=True)
-
-
-def test_a_feature_is_a_name_then_an_expression_then_a_pattern():
-    features = expand_features(["HT_25-20p", "x*n", "*x", "x", "e?a"], KINDS, {"true_x"})
-    assert list(features) == ["ht_25-20p", "x*n", "x", "evt/P3.Px", "Eta", "ETA"]
-    assert columns_of(features["x*n"]) == ["x", "n"]
-
-
-@pytest.mark.parametrize("entry", ["true_*", "J*", "x * m"])
-def test_a_pattern_with_no_usable_match_is_refused(entry):
-    with pytest.raises(InputError, match="matches no column"):
-        expand_features([entry], KINDS, {"true_x"})

@@ -59,9 +59,10 @@ def read_tree(text: str, columns: Collection[str]) -> Tree:
     except UnexpectedToken as error:
         raise _unexpected(text, str(error.token)) from None
     top: Any = Tree("top", [tree])
-    for node in top.iter_subtrees():  # from the leaves up
-        if doubt := _doubt(node):
-            raise InputError(f"'{text}' needs brackets: {doubt}.")
+    nodes = list(top.iter_subtrees())  # from the leaves up
+    if doubt := next(filter(None, map(_doubt, nodes)), None):
+        raise InputError(f"'{text}' needs brackets: {doubt}.")
+    for node in nodes:
         node.children = [_unbracketed(child) for child in node.children]
     [tree] = top.children
     level = [tree]
@@ -107,7 +108,7 @@ def _is_test(node: Any) -> bool:
     """Whether the value can only be true or false."""
     waiting = [node]
     while waiting:
-        if _rule(node := _unbracketed(waiting.pop())) in _BITWISE:
+        if _rule(node := waiting.pop()) in ("brackets", *_BITWISE):
             waiting += node.children
         elif _rule(node) not in ("compare", "and", "or", "not"):
             return False

@@ -1,7 +1,6 @@
 """From text in ROOT's expression syntax to checked syntax trees. The text is never run."""
 
-from collections.abc import Collection, Mapping
-from fnmatch import fnmatchcase
+from collections.abc import Mapping
 
 from junoopt.errors import InputError
 from junoopt.expressions.building import Builder, Typed, number
@@ -33,30 +32,6 @@ def parse(text: str, known: Mapping[str, str]) -> Node:
             f"as in {name}[0], Sum$({name}) or Length$({name})."
         )
     return number(Typed(node, kind))
-
-
-def expand_features(
-    entries: list[str], known: Mapping[str, str], hidden: Collection[str] = ()
-) -> dict[str, Node]:
-    """Each entry as a column's name, else as an expression, else as a pattern of names."""
-    features: dict[str, Node] = {}
-    for entry in entries:
-        try:
-            node = parse(entry, known)
-            features[node[1] if node[0] == "column" else entry] = node
-        except InputError as error:
-            if entry in known or len(entry) > MAX_LENGTH or not {"*", "?"} & set(entry):
-                raise
-            usable = [name for name in known if known[name] == "number" and name not in hidden]
-            names = [name for name in usable if fnmatchcase(name, entry)]
-            names = names or [name for name in usable if fnmatchcase(name.lower(), entry.lower())]
-            if not names:
-                raise InputError(
-                    f"as a pattern, '{entry}' matches no column of numbers that can be a feature; "
-                    f"as an expression, {error}"
-                ) from None
-            features |= {name: ["column", name] for name in names}
-    return features
 
 
 def _whole_names(text: str, known: Mapping[str, str]) -> list[str]:
