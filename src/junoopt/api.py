@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Integral
@@ -11,7 +12,9 @@ from typing import Any, TypeVar
 from junoopt import plugins
 from junoopt.errors import InputError
 from junoopt.progress import say
+from junoopt.results.champions import champion_news
 from junoopt.spec import Attachments
+from junoopt.spec.settings import with_values
 from junoopt.study.plans import FROM_PYTHON, StudyInput, load_plan
 from junoopt.study.result import StudyResult
 from junoopt.study.stored import Stored
@@ -67,15 +70,16 @@ def run(
         FROM_PYTHON, attachments=Attachments(data, _functions(features), objective, loss)
     )
     if isinstance(study, Mapping):
-        source = replace(source, given={"name": "study"} | _as_settings("study", study))
+        source = replace(source, given=_named(_as_settings("study", study), values))
     else:
         source = replace(source, file=Path(study))
     cores = None if workers is None else int(workers)
     (result,) = run_studies([source], values, workspace, cores, ray_address, fresh)
+    source = replace(source, file=source.file.absolute())  # the caller may change folders
     plan = load_plan(source, values, Stored(workspace).best_settings)
     keep_predictions(result, plan)
-    if reason := result.champion.not_registered:
-        say(f"{result.study}: not registered, since {reason}")
+    if news := champion_news(result):
+        say(news)
     return StudyResult(result, source.attachments.features, plan)
 
 
@@ -110,6 +114,14 @@ def register(entry: T) -> T:
             return entry
     kinds = ", ".join(kind.__name__ for kind in registries)
     raise InputError(f"register: takes one of {kinds}; not {entry!r}.")
+
+
+def _named(given: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """By default after its task and target, so that it takes no other problem's champion."""
+    settings = with_values(given, overrides)
+    target = settings["data"].get("target") if isinstance(settings.get("data"), dict) else None
+    words = f"{settings.get('task', 'regression')} {target or ''}"
+    return {"name": "-".join(re.findall(r"\w+", words, re.ASCII))[:100]} | given
 
 
 def _require(argument: str, value: Any, kinds: Any, what: str) -> None:

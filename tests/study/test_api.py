@@ -143,10 +143,22 @@ def test_a_model_with_the_users_feature_needs_the_function(run, frame, folder):
     assert list(again.model.predict(frame)) == list(result.model.predict(frame))
 
 
-def test_the_result_keeps_its_own_model_when_the_champion_moves(run):
+def test_the_result_keeps_its_own_model_when_the_champion_moves(run, capsys):
     first = run("moving")
     run("moving", {"features": ["a"]})
+    assert (
+        f"version 1 (validation rmse {first.best['validation']['rmse']:.4g})"
+        in capsys.readouterr().err
+    )
     assert first.model.columns == ["a", "b", "c"]
+
+
+def test_studies_without_a_name_keep_their_own_champions(run, frame, folder):
+    for own in ({"data": {"target": "y"}}, {"task": "classification", "data": {"target": "y > 5"}}):
+        study = {"features": ["a"], "model": QUICK} | own
+        junoopt.run(study, data=frame, workspace=folder, workers=1)
+    assert junoopt.load_model("regression-y", folder).predict(frame).min() > 2
+    assert junoopt.load_model("classification-y-5", folder).predict(frame).max() < 1
 
 
 def test_a_model_that_was_not_registered_says_why(run):

@@ -10,6 +10,7 @@ from junoopt.cli.trial_text import print_matches, print_trial
 from junoopt.records import MetricFacts
 from junoopt.report.listing import digits
 from junoopt.results import ConditionResult, RoundResult, TrialResult
+from junoopt.results.champions import way_back
 from junoopt.spec.plan import show, show_dimension
 
 MOST_ROWS = 40
@@ -148,11 +149,7 @@ def _print_former_champion(result: RoundResult) -> None:
     ]
     header = ["champion", _heading(result.objective), *_test_headings(result.headline)]
     print_table(header, rows, text_columns=1)
-    uri, study, version = map(json.dumps, (result.tracking_uri, result.study, former.version))
-    write("Each was scored on its own round's events. To go back:\n  import mlflow")
-    write(
-        f'  mlflow.MlflowClient({uri}).set_registered_model_alias({study}, "champion", {version})'
-    )
+    write("Each was scored on its own round's events. " + way_back(result, former))
 
 
 def _gap(value: float | None, error: float | None) -> str:

@@ -261,7 +261,7 @@ def without_secrets(value: Any) -> Any:
 
 
 def _by_path(study: Study) -> Settings:
-    values = {}
+    values: Settings = {}
     for key, value in study.model_dump(mode="json").items():
         inner = value if isinstance(value, dict) else {"": value}
         values |= {f"{key}.{name}".rstrip("."): item for name, item in inner.items()}
