@@ -169,7 +169,10 @@ CLASSIFY = {"task": "classification"}
         ({"weight": "-w"}, "data.weight: .* must be positive"),
         ({"target": "sign", **CLASSIFY}, "data.target: a label is 0 or 1, but 'sign' gives -1"),
         ({"target": 'label == "x"', **CLASSIFY}, "data.target: .* one class: no event is signal"),
-        ({"target": "row < 2", "features": ["x"], **CLASSIFY}, "data.target: too few signal events"),
+        (
+            {"target": "row < 2", "features": ["x"], **CLASSIFY},
+            "data.target: too few signal events",
+        ),
         ({"target": 'label == "G"', **CLASSIFY}, 'data: .* holds "g", but is compared with "G"'),
         ({"target": "0 * y"}, "data.target: is 0 for every training event"),
         ({"select": "row < 8"}, "data: too few events: .* 992 rows cut by select"),

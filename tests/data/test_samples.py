@@ -273,3 +273,15 @@ def test_a_users_function_makes_a_feature(tmp_path, mc):
     ]:
         with pytest.raises(InputError, match=f"features: mine: .*{message}"):
             with_function(function)
+
+
+def test_several_targets_are_columns_and_no_features(tmp_path, mc):
+    mc.loc[3, "m"] = np.nan
+    mc.to_parquet(tmp_path / "mc.parquet")
+    study = study_in(tmp_path, **regression(["*"]))
+    study = study.model_copy(
+        update={"data": study.data.model_copy(update={"target": ["b", "2 * m"]})}
+    )
+    dataset = sources.load_dataset(study, None)
+    assert (dataset.features, list(dataset.targets)) == (["a", "origin", "w"], ["b", "2 * m"])
+    np.testing.assert_array_equal(in_order(dataset).target, mc.drop(3)[["b", "m"]] * [1, 2])

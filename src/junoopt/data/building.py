@@ -6,7 +6,7 @@ import numpy as np
 
 from junoopt.data.collecting import Collector, Events
 from junoopt.data.computed import computed_chunks
-from junoopt.data.dataset import ROLES, Dataset, Identity, Sample
+from junoopt.data.dataset import ROLES, Dataset, Identity, Sample, each_target
 from junoopt.data.formulas import StudyFormulas
 from junoopt.data.giveaways import refuse_giveaways
 from junoopt.data.groups import group_leaders
@@ -55,6 +55,8 @@ def build_dataset(formulas: StudyFormulas) -> Dataset:
     used = columns_of(*formulas.inputs.values())
     kinds = {name: kind for name, kind in formulas.columns(first).items() if name in used}
     types = {name: np.result_type(*collector.types[name] or [float]) for name in used}
+    labels = formulas.samples[first].labels
+    targets = {} if by_class else dict(zip(data.targets, labels, strict=True))
     return Dataset(
         formulas.features,
         formulas.inputs,
@@ -81,7 +83,8 @@ def build_dataset(formulas: StudyFormulas) -> Dataset:
             for name, value in (getattr(data, "defaults", None) or {}).items()
             if name in used
         },
-        target=None if by_class else formulas.samples[first].label,
+        target=next(iter(targets.values())) if len(targets) == 1 else None,
+        targets=targets,
         class_weights=class_weights,
     )
 
@@ -142,9 +145,10 @@ def _check_sizes(collector: Collector, samples: dict[str, Sample]) -> None:
 def _check_targets(study: Study, samples: dict[str, Sample]) -> None:
     has_target = any(not sample.class_name for sample in study.data.all_samples().values())
     key = "data.classes" if study.data.classes else "data.target" if has_target else "data"
-    if not study.classes and np.ptp(target := samples["train"].target) == 0:
-        cause = f"is {target[0]:g} for every training event, so there is nothing to learn."
-        raise refusal(study, key, cause)
+    for target in () if study.classes else each_target(samples["train"].target):
+        if np.ptp(target) == 0:
+            cause = f"is {target[0]:g} for every training event, so there is nothing to learn."
+            raise refusal(study, key, cause)
     for label, name in enumerate(study.classes):
         lacking = [role for role in ROLES if label not in samples[role].target]
         if len(lacking) == len(samples):

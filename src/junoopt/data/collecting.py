@@ -29,6 +29,7 @@ class Events:
     """All the samples' rows that passed, before any split."""
 
     target: np.ndarray
+    """With a column for each target, if there are several."""
     weight: np.ndarray
     sample: np.ndarray
     file: np.ndarray
@@ -81,7 +82,7 @@ class Collector:
                 dtype = np.result_type(held, values)
                 if size + added > len(held) or dtype != held.dtype:
                     room = max(2 * (size + added), size + min(rows.file.rows, MOST_ROOM_AHEAD))
-                    held, smaller = np.empty(room, dtype), held
+                    held, smaller = np.empty((room, *values.shape[1:]), dtype), held
                     held[:size] = smaller[:size]
                 held[size : size + added] = values
                 columns[name] = held
@@ -123,22 +124,23 @@ class Collector:
         for name, column in columns.items():
             if isinstance(column, np.ndarray):
                 self.types[name].add(column.dtype)
-        written = [*self._inputs.values(), *own.cuts.values(), own.weight, own.label or own.target]
+        written = [*self._inputs.values(), *own.cuts.values(), own.weight, *own.labels]
         check_spellings(self.study, written, chunk)
 
-        target = evaluate(own.target, columns, rows)
+        targets = np.column_stack([evaluate(node, columns, rows) for node in own.targets])
+        target = targets if own.targets[1:] else targets[:, 0]
         weight = evaluate(own.weight, columns, rows) * settings.scale
-        for name, texts in compared_texts([own.target]).items():
+        for name, texts in compared_texts(own.targets).items():
             if "" not in texts:  # an empty label is missing, and not one more word for background
                 target[columns[name] == ""] = np.nan
         passes = self._passing(own.cuts, chunk, rows)
-        for values, what in ((target, "target"), (weight, "weight")):
+        for values, what in ((targets.sum(axis=1), "target"), (weight, "weight")):
             self._count(f"rows left out for a missing {what}", passes & ~np.isfinite(values))
             passes &= np.isfinite(values)
         kept = slice(None) if passes.all() else np.flatnonzero(passes)
         self._count("events with a negative weight", weight[kept] < 0)
-        if self.study.classes and own.label:
-            self._check_labels(own.label, chunk, target, passes)
+        if self.study.classes and own.labels:
+            self._check_labels(own.labels[0], chunk, target, passes)
 
         numbers = np.arange(rows)[kept]
         role = ROLES.index(settings.role) if settings.role else TO_SPLIT

@@ -9,7 +9,7 @@ from junoopt.data.formulas import StudyFormulas
 from junoopt.data.refusals import refusal
 from junoopt.data.source import Rows
 from junoopt.runtime.columns import length
-from junoopt.runtime.expressions import Column, Jagged, columns_of
+from junoopt.runtime.expressions import Column, Jagged
 
 TRIAL_ROWS = 50
 
@@ -21,9 +21,7 @@ def computed_chunks(formulas: StudyFormulas, sample: str) -> Iterator[Rows]:
     if not functions:
         yield from source.chunks(sample, stored)
         return
-    own = formulas.samples[sample]
-    answer = columns_of(own.label) if own.label else []
-    hidden = {*source.truth_columns, *(answer if len(answer) == 1 else ())}
+    hidden = {*source.truth_columns, *formulas.samples[sample].target_columns}
     kinds = source.columns(sample)
     offered = [name for name in kinds if kinds[name] != "unsupported" and name not in hidden]
     for rows in source.chunks(sample, list(dict.fromkeys([*stored, *offered]))):

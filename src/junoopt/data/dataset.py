@@ -66,7 +66,10 @@ class Sample:
     inputs: dict[str, np.ndarray]
     """One float32 column for each of `Dataset.expressions`; NaN is missing."""
     target: np.ndarray
-    """Finite float64; for classification, the place in `Dataset.classes`."""
+    """Finite float64; for classification, the place in `Dataset.classes`.
+
+    Several targets are [events, targets].
+    """
     weight: np.ndarray
     """Finite float64, of either sign; ones if the study names no weight."""
     identity: Identity | None = None
@@ -90,6 +93,10 @@ class Sample:
         if self.identity is None:
             return np.random.default_rng(0).permutation(len(self))
         return np.unique(self.identity.group, return_inverse=True)[1]
+
+
+def each_target(target: np.ndarray) -> list[np.ndarray]:
+    return list(target.T) if target.ndim > 1 else [target]
 
 
 def concatenate(samples: Sequence[Sample]) -> Sample:
@@ -139,7 +146,9 @@ class Dataset:
     feature_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """How the raw columns were made, where that is known; see `data.provenance`."""
     target: Node | None = None
-    """Its syntax tree, for regression."""
+    """Its syntax tree, for a regression of one target."""
+    targets: dict[str, Node] = field(default_factory=dict)
+    """For any regression: each target's text and syntax tree."""
     class_weights: list[float] = field(default_factory=list)
     """Each class's summed weight over all three roles, before `balance`. None without weights."""
 

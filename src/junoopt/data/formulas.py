@@ -21,9 +21,10 @@ UNLISTED = -1
 
 @dataclass(frozen=True)
 class SampleFormulas:
-    target: Node
-    label: Node | None
-    """`data.target` as it was written; None where the sample has a class."""
+    targets: list[Node]
+    """For classification there is one, which gives the class's number."""
+    labels: list[Node]
+    """`data.target` as it was written; none where the sample has a class."""
     weight: Node
     """Without the sample's scale."""
     cuts: dict[str, Node]
@@ -34,8 +35,13 @@ class SampleFormulas:
     """Those that the sample has, with their kinds."""
 
     @property
+    def target_columns(self) -> list[str]:
+        """Those that alone give a target, as in log10(E) or label == 1."""
+        return [names[0] for names in map(columns_of, self.labels) if len(names) == 1]
+
+    @property
     def nodes(self) -> list[Node]:
-        return [self.target, self.weight, *self.cuts.values(), *self.group]
+        return [*self.targets, self.weight, *self.cuts.values(), *self.group]
 
 
 class StudyFormulas:
@@ -159,26 +165,24 @@ class StudyFormulas:
             spectators[text] = NO_VALUE  # such as a true mass, which the data lack
             with suppress(InputError):
                 spectators[text] = self._missing(names.parse(text))
-        label = (
-            None if own.class_name else self._column_or_number(sample, "data.target", data.target)
-        )
+        texts = [] if own.class_name else data.targets
+        labels = [self._column_or_number(sample, "data.target", text) for text in texts]
+        targets = [self._target(sample, label) for label in labels]
         if own.class_name:
-            target: Node = ["number", self.study.classes.index(own.class_name)]
-        else:
-            target = self._target(sample, label or [])
+            targets = [["number", self.study.classes.index(own.class_name)]]
         return SampleFormulas(
-            target, label, weight, cuts, self._group(sample, label), spectators,
+            targets, labels, weight, cuts, self._group(sample, labels), spectators,
             dict(names.columns),
         )  # fmt: skip
 
-    def _column_or_number(self, sample: str, key: str, text: str | None) -> Node:
+    def _column_or_number(self, sample: str, key: str, text: str) -> Node:
         """As `_parse`, but it may also be a column of text."""
         columns = self._names[sample].columns
-        found = matching_names(str(text), columns)
+        found = matching_names(text, columns)
         may_be_text = key != "data.target" or self.study.data.classes
         if may_be_text and len(found) == 1 and columns[found[0]] == "text":
             return ["column", found[0]]
-        return self._parse(sample, key, str(text))
+        return self._parse(sample, key, text)
 
     def _target(self, sample: str, label: Node) -> Node:
         classes, labels = self.study.classes, self.study.data.class_labels
@@ -195,13 +199,13 @@ class StudyFormulas:
             target = ["where", test, ["number", classes.index(name)], target]
         return target
 
-    def _group(self, sample: str, label: Node | None) -> list[Node]:
+    def _group(self, sample: str, labels: list[Node]) -> list[Node]:
         given = self.study.data.group
         if isinstance(given, list):
             return [self._column_or_number(sample, "data.group", text) for text in given]
         names = event_key(self._names[sample].columns) if given else []
         # A column named `event` that the target reads is a label, and no number.
-        is_label = label and set(names[-1:]) & set(columns_of(label)) and label[0] != "mod"
+        is_label = set(names[-1:]) & set(columns_of(*labels))
         return [] if is_label else [["column", name] for name in names]
 
     def _refuse_two_weights(self, sample: str, own: Node) -> None:
@@ -240,8 +244,7 @@ class StudyFormulas:
                 yield from _factors(names.parse(weight))
             for text in self.study.data.spectators:
                 yield from matching_names(text, own.columns)
-            if own.label and len(columns := columns_of(own.label)) == 1:
-                yield from columns
+            yield from own.target_columns
             own_cuts.append(
                 set(columns_of(names.parse(settings.select) if settings.select else ONE))
             )
@@ -250,7 +253,7 @@ class StudyFormulas:
 
     def _check_inputs(self, inputs: Mapping[str, Node]) -> None:
         study = self.study
-        labels = [own.label for own in self.samples.values() if own.label]
+        labels = [label for own in self.samples.values() for label in own.labels]
         for name, key in self.seen_by_model.items():
             if inputs[name] in labels:
                 raise refusal(

@@ -1,8 +1,10 @@
 """Features that are the answer in disguise."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from junoopt.data.dataset import Sample
+from junoopt.data.dataset import Sample, each_target
 from junoopt.data.formulas import StudyFormulas
 from junoopt.data.refusals import refusal
 
@@ -17,6 +19,11 @@ MOST_STRAYS = 0.002
 
 def refuse_giveaways(formulas: StudyFormulas, sample: Sample) -> None:
     """A function of the target; or, among what patterns matched, one that tells a class apart."""
+    for target in each_target(sample.target):
+        _refuse_giveaways_of(formulas, replace(sample, target=target))
+
+
+def _refuse_giveaways_of(formulas: StudyFormulas, sample: Sample) -> None:
     study = formulas.study
     if len(sample) < FEWEST_EVENTS or np.ptp(sample.target) == 0:
         return

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from junoopt.data.collecting import Collector, Events
+from junoopt.data.dataset import each_target
 from junoopt.data.equal_rows import FIRST_COLUMNS, copies, hash_rows
 from junoopt.data.keys import NO_KEY, first_with_key, is_repeated, mix
 from junoopt.data.refusals import refusal
@@ -42,7 +43,7 @@ def _links(collector: Collector, events: Events) -> Iterator[Links]:
     study, formulas = collector.study, collector.formulas
     for signature in formulas.signatures:
         columns = [events.inputs[name] for name in signature]
-        columns += [] if study.classes else [events.target]
+        columns += [] if study.classes else each_target(events.target)
         _refuse_copied_files(collector, events, columns)
         rows, first = copies(columns, _classes(collector, events))
         if len(rows):
@@ -96,7 +97,7 @@ def _are_alike(collector: Collector, events: Events, rows: np.ndarray, others: n
     both = np.stack([rows[pairs], others[pairs]])
     columns = [events.inputs[name] for each in collector.formulas.signatures for name in each]
     limit = max(SIGMAS / np.sqrt(len(pairs)), LEAST_CORRELATION)
-    for column in (*columns, events.target):
+    for column in (*columns, *each_target(events.target)):
         ranks = np.unique(column[both], return_inverse=True)[1].reshape(both.shape).astype(float)
         for label in np.unique(classes[both[0]]):
             members = classes[both[0]] == label

@@ -14,10 +14,12 @@ class Attachments:
     objective: Any = None
     """A Metric."""
     loss: Callable[..., Any] | None = None
+    learner: Any = None
+    """A scikit-learn estimator."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker gets its events as a Dataset, so only what a trial calls travels to it."""
-        return Attachments, (None, {}, self.objective, self.loss)
+        return Attachments, (None, {}, self.objective, self.loss, self.learner)
 
     def __deepcopy__(self, _: Any) -> "Attachments":
         return self

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from junoopt.plugins import SOURCES
 from junoopt.spec.base import AnyCase, Count, Integer, Names, Number, OneOrMore, Paths, Section
@@ -16,13 +16,22 @@ Label = bool | int | float | str
 Sentinels = Number | list[Number]
 
 
+def _one_or_several(targets: list[str]) -> str | list[str]:
+    if len(set(targets)) < len(targets):
+        raise ValueError("lists a target twice")
+    return targets if targets[1:] else targets[0]
+
+
+Targets = str | Annotated[Names, Field(max_length=MOST_CLASSES), AfterValidator(_one_or_several)]
+
+
 class DataSettings(Section):
     choices: ClassVar[tuple[str, ...]] = ("train_events",)
     """The keys that leave the validation events and their target alone, so may be searched."""
 
     source: str
-    target: str | None = None
-    """Expression for the value to learn, for "is signal", or for one of `classes`."""
+    target: Targets | None = None
+    """Expression for the value to learn, or a list of them; for "is signal"; or for `classes`."""
     classes: list[Label] | dict[str, Label] | None = None
     """The values of the target that are the classes, or a name for each value."""
     weight: str | None = None
@@ -65,6 +74,10 @@ class DataSettings(Section):
     def key_of(self, sample: str, key: str = "") -> str:
         """Where a sample, or one of its settings, stands in the study file."""
         return f"data.{key}" if key else "data"
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else self.target or []
 
     @property
     def class_labels(self) -> dict[str, Label]:

@@ -86,7 +86,7 @@ class Study(Section):
     @property
     def task_name(self) -> str:
         if self.task == "regression":
-            return "regression"
+            return "multitarget" if self.data.targets[1:] else "regression"
         return "binary" if self.classes == BINARY else "multiclass"
 
     @property
@@ -118,7 +118,9 @@ class Study(Section):
         given = given | {key: given.get(key) or {} for key in ("data", "model", "search")}
         for section in VARIANTS:
             if not isinstance(given[section], dict):
-                raise BadValue(section, f"should hold `key: value` lines, but is {given[section]!r:.80}")
+                raise BadValue(
+                    section, f"should hold `key: value` lines, but is {given[section]!r:.80}"
+                )
         if _attached(info).data is not None and given["data"].get("source", "table") == "table":
             given["data"] = given["data"] | {"source": "frame"}
         for section, (key, usual) in VARIANTS.items():
@@ -158,6 +160,8 @@ class Study(Section):
         elif not 2 <= len(self.classes) <= MOST_CLASSES:
             found = f"has {len(self.classes)}: {', '.join(self.classes[:5])}"
             raise ValueError(f"data: classification takes 2 to {MOST_CLASSES} classes, and {found}")
+        elif data.targets[1:]:
+            raise ValueError("data.target: a list needs `task: regression`")
         if data.target is None and not has_classes:
             raise ValueError("data.target: is required")
         self.model.check_task(self.task)
