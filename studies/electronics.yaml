@@ -2,6 +2,7 @@
 # What do transit time spread (tts) and dark noise (dn) cost? These are conditions, not choices:
 # each gets its own model, as models:/electronics@electronics-dn and so on.
 name: electronics
+# start_from: xgboost       # to take the window, features and trees that won, once that study has run
 data:
   source: simulation        # junoopt's own, not JUNO's official one
   train_events: 200000

@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=study.schema.json
-# Depth and regularisation, by TPE. Raise `trials` and run it again to go on.
+# Can tuning the trees beat the defaults? The smooth first estimate leaves them little to learn,
+# so expect many trials to tie. Raise `trials` and run it again to go on.
 name: xgboost
 # start_from: features      # to tune on the selected features, once that study has run
 data:
@@ -7,8 +8,6 @@ data:
   train_events: 100000
   validation_events: 30000
   test_events: 10000
-model:
-  first_estimate: line      # the default's smooth estimate leaves the trees too little to tune
 search:
   method: tpe
   trials: 30

@@ -9,7 +9,7 @@ data:
   test_events: 10000
 features: paper
 model:
-  relative_to: null         # the plain target
+  relative_to: null         # the plain target: no first estimate, and no transform
   max_depth: 9
   learning_rate: 0.08
   n_estimators: 3000

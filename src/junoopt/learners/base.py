@@ -34,6 +34,11 @@ class Learner(ModelSettings):
         return False
 
     @property
+    def draws_rows(self) -> bool:
+        """Whether it picks training rows by their place, so that they must come shuffled."""
+        return False
+
+    @property
     def gives_a_vote(self) -> bool:
         """Whether its score only ranks events, crowding around 1/2, and is no probability."""
         return False

@@ -67,6 +67,26 @@ class Job:
     def class_names(self) -> list[str]:
         return self.classes or BINARY
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether its classes have one score, the signal's, and not one each."""
+        return self.class_names == BINARY
+
+    @property
+    def backgrounds(self) -> list[int]:
+        """The class named background, unless another is named signal; or else all but the signal."""
+        names = self.class_names
+        signal = names.index("signal") if self.signal is None and "signal" in names else self.signal
+        others = [place for place in range(len(names)) if place != (signal or 0)]
+        if "signal" not in names and "background" in names:
+            return [names.index("background")]
+        return others
+
+    @property
+    def given(self) -> "Job":
+        """This job as it is outside all wrappers."""
+        return self if self.outer is None else self.outer.job.given
+
     def remembered(self, slot: str, key: object, make: Callable[[], T]) -> T:
         """What `make` gives, kept for later trials until the slot is asked for another key."""
         if self.cache is None:

@@ -1,14 +1,16 @@
 """Train any learner, with the keys that every kind takes."""
 
+from dataclasses import replace
 from functools import partial
 
 from junoopt.errors import InputError
 from junoopt.learners.base import Learner
-from junoopt.learners.fitting import Fit, Fitter, Job
+from junoopt.learners.fitting import Fit, Fitter, Job, random_order
 from junoopt.learners.wrappers.classes import balance_classes, one_against_rest
 from junoopt.learners.wrappers.cross_apply import cross_apply
 from junoopt.learners.wrappers.ranges import split_into_ranges
 from junoopt.learners.wrappers.relative_to import relative_to
+from junoopt.learners.wrappers.sidebands import fill_between_sidebands
 from junoopt.learners.wrappers.target import standardise, transform_target
 from junoopt.learners.wrappers.top_features import keep_top_features
 from junoopt.learners.wrappers.uneven_weights import even_out_weights
@@ -24,12 +26,22 @@ _REGRESSION = (
     leave_out_wild_targets,
     standardise,
 )
-_CLASSIFICATION = (*_SHARED, balance_classes, even_out_weights, one_against_rest)
+_CLASSIFICATION = (
+    *_SHARED,
+    fill_between_sidebands,
+    balance_classes,
+    even_out_weights,
+    one_against_rest,
+)
 
 
 def fit(learner: Learner, job: Job) -> Fit:
     if job.loss and not learner.takes_gradients:
         raise InputError(f"loss: `model.kind: {learner.name}` cannot train with a loss of yours.")
+    if learner.draws_rows:  # the input's order must not show in the model
+        given = job.train
+        train, cache = job.remembered("shuffled", (), lambda: (given.take(random_order(given)), {}))
+        job = replace(job, train=train, cache=cache)
     fitter: Fitter = learner.fit
     for wrapper in reversed(_REGRESSION if job.task == "regression" else _CLASSIFICATION):
         fitter = partial(wrapper, fitter, learner)

@@ -10,9 +10,10 @@ import xgboost
 
 from junoopt.data.dataset import Sample
 from junoopt.errors import InputError, did_you_mean
+from junoopt.learners.boosting.flatness import FlatLoss
 from junoopt.learners.boosting.losses import Loss, UsersLoss
 from junoopt.learners.boosting.matrices import Matrices, matrices
-from junoopt.learners.fitting import BINARY, Fit, Job, random_order
+from junoopt.learners.fitting import Fit, Job
 from junoopt.learners.kinds.xgboost import XGBoost
 from junoopt.learners.pruning import is_hopeless
 from junoopt.runtime.expressions import Node
@@ -46,8 +47,6 @@ def fit_xgboost(settings: XGBoost, job: Job) -> Fit:
         parameters["base_score"] = np.average(job.train.target, weights=job.train.weight)
     # XGBoost needs a column even when there is nothing to learn from.
     inputs = job.inputs or [["number", 0]]
-    if settings.subsample and settings.subsample < 1:
-        job = _shuffled(job)
     events = matrices(job, inputs, parameters["max_bin"], parameters["tree_method"] == "hist")
     events.train.set_info(label=job.train.target, weight=np.abs(job.train.weight))
     try:
@@ -82,25 +81,11 @@ def _with_scale_pos_weight(settings: XGBoost, job: Job) -> tuple[Job, Node]:
     return job.restated(factor, weighted), ["score"]
 
 
-def _shuffled(job: Job) -> Job:
-    """XGBoost samples rows by their place, so the order of the input must not show."""
-    order = job.remembered("order", (), lambda: random_order(job.train))
-    back = np.argsort(order)
-
-    return job.restated(
-        "shuffled",
-        lambda role, sample: sample.take(order) if role == "train" else sample,
-        lambda role, values: values[back] if role == "train" else values,
-    )
-
-
 def _loss(settings: XGBoost, job: Job, objective: str) -> Loss:
-    if job.loss:
-        return UsersLoss(job, objective)
-    loss = Loss(job, objective)
+    loss = (UsersLoss if job.loss else Loss)(job, objective)
     if loss.needs_own_gradients and objective not in (SQUARED_ERROR, LOGISTIC, SOFTMAX):
         raise InputError(f"model.objective: {objective} cannot take negative weights")
-    return loss
+    return FlatLoss(loss, settings.flat_in, settings.learning_rate) if settings.flat_in else loss
 
 
 def _boost(
@@ -133,7 +118,7 @@ def _parameters(settings: XGBoost, job: Job) -> dict[str, Any]:
     given = settings.model_dump(exclude=HANDLED_HERE, exclude_none=True)
     parameters: dict[str, Any] = {"max_bin": 256, "tree_method": "hist", "base_score": 0.0} | given
     usual = SQUARED_ERROR if job.task == "regression" else LOGISTIC
-    if usual == LOGISTIC and job.class_names != BINARY:
+    if usual == LOGISTIC and not job.is_binary:
         usual, parameters["num_class"] = SOFTMAX, len(job.classes)
     objective = parameters.setdefault("objective", usual)
     if objective.split(":")[0] != usual.split(":")[0]:

@@ -92,6 +92,10 @@ class XGBoost(Learner):
     def is_constrained(self) -> bool:
         return bool(self.monotone_constraints or self.interaction_constraints)
 
+    @property
+    def draws_rows(self) -> bool:
+        return (self.subsample or 1) < 1
+
     def fit(self, job: "Job") -> "Fit":
         from junoopt.learners.boosting.training import fit_xgboost
 

@@ -28,14 +28,13 @@ def balance_classes(inner: Fitter, learner: Learner, job: Job) -> Fit:
     check_totals(job)
     totals = _class_totals(job)
     priors = totals / totals.sum() if learner.class_weight else np.full(len(totals), 0.5)
-    is_binary = job.class_names == BINARY
 
     def balanced(_: str, sample: Sample) -> Sample:
         weight = sample.weight / priors[sample.target.astype(np.intp)]
         return replace(sample, weight=of_mean_size_one(weight))
 
     def restore(_: str, scores: np.ndarray) -> np.ndarray:
-        if is_binary:
+        if job.is_binary:
             return formula({"": scores}, len(scores))
         scores = scores * priors
         return scores / scores.sum(axis=1, keepdims=True)
@@ -44,7 +43,7 @@ def balance_classes(inner: Fitter, learner: Learner, job: Job) -> Fit:
     formula = Formula(with_prior(["column", ""]))
     key = "classes", learner.class_weight
     fit = inner(job.restated(key, balanced, restore, priors=priors))
-    if not is_binary:
+    if not job.is_binary:
         return replace(fit, parts=[_with_priors(part, priors, job.classes) for part in fit.parts])
     fit = fit.composed(with_prior)
     if priors.min() < SMALLEST_FOLDED_PRIOR:
@@ -109,7 +108,7 @@ def _normalised(scores: list[Node], classes: list[str]) -> dict[str, Node]:
 
 def one_against_rest(inner: Fitter, learner: Learner, job: Job) -> Fit:
     """For a learner that knows only signal and background."""
-    if learner.takes_many_classes or job.class_names == BINARY:
+    if learner.takes_many_classes or job.is_binary:
         return inner(job)
     fits = []
     for number in range(len(job.classes)):
