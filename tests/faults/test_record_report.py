@@ -102,3 +102,19 @@ def test_the_page_has_effective_counts_the_grouping_and_why_nothing_was_register
     assert "event" in words(page, 'ul id="notes"')
     effective = table(page, "events")[1]
     assert float(effective["Test"]) == round(weight.sum() ** 2 / (weight**2).sum())
+
+
+@pytest.mark.parametrize(("signal_weight", "label"), [(1e-5, "score"), (1e5, "1 − score")])
+def test_scores_that_crowd_under_cross_section_weights_are_spread_out(
+    tmp_path, signal_weight, label
+):
+    random = np.random.default_rng(0)
+    is_signal = random.integers(2, size=6000)
+    events = {"a": random.normal(3 * is_signal), "y": is_signal, "w": signal_weight**is_signal}
+    sections = {"data": {"weight": "w"}, "features": ["a"], "objective": "asimov"}
+    result = run(tmp_path, events, task="classification", **sections)
+    axes = junoopt.plot.scores(result, Figure().add_subplot())
+    assert (axes.get_xlabel(), axes.get_xscale()) == (label, "log")
+    points = [bars.lines[0].get_data() for bars in axes.containers]
+    signal, background = (x[density.argmax()] for x, density in points)
+    assert (signal / background if label == "score" else background / signal) > 10

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from math import floor, log10
-from typing import Any
+from typing import Any, Literal
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -22,6 +22,7 @@ DASHES = ("-", "--", "-.", ":") * 2
 ROUND_STEPS = (1, 2, 5, 10)
 LEGEND_LETTERS = 105
 """What fits in a row above a figure of ours."""
+Corner = Literal["upper right", "lower right"]
 _NO_TEX: dict[str, Any] = {"parse_math": True, "usetex": False}
 
 
@@ -53,7 +54,7 @@ def name_ticks(axis: Axis, places: Iterable[float], names: Iterable[str], **styl
 
 
 def add_legend(
-    axes: Axes, corner: str | None = None, handles: Sequence[Any] = (), title: str | None = None
+    axes: Axes, corner: Corner | None = None, handles: Sequence[Any] = (), title: str | None = None
 ) -> None:
     """Of all that is labelled on the axes, or of `handles`. Labels have to be `literal`.
 

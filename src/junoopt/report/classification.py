@@ -30,6 +30,8 @@ from junoopt.report.axes import (
 from junoopt.report.drawing import WIDTH, Drawing
 from junoopt.report.shown import ShownTrial
 
+BASELINE_POINTS = (0.01, 0.1, 0.3)
+"""The background efficiencies at which a baseline's signal efficiency is recorded."""
 SCORES_IN_A_ROW = 3
 MOST_CLASSES_NUMBERED = 12
 
@@ -101,10 +103,10 @@ def _plot_roc(axes: Axes, curve: RocCurve, name: str, area: float | None, number
 def _plot_baseline(axes: Axes, trial: ShownTrial) -> None:
     if not (baseline := trial.record.baseline) or baseline["test"].get("auc") is None:
         return
-    test, prefix = baseline["test"], "efficiency_"
-    kept = {float(key.removeprefix(prefix)): test[key] for key in test if key.startswith(prefix)}
+    test = baseline["test"]
+    kept = [test[f"efficiency_{level}"] for level in BASELINE_POINTS]
     label = f"Baseline {shortened(baseline['name'], 28)}: AUC {test['auc']:.4f}"
-    axes.plot(list(kept), list(kept.values()), "s", label=literal(label), clip_on=False)
+    axes.plot(BASELINE_POINTS, kept, "s", label=literal(label), clip_on=False)
 
 
 def _finish_roc(axes: Axes, x_label: str, y_label: str) -> None:

@@ -74,11 +74,8 @@ def _is_simulated(result: "RoundResult") -> bool:
 
 def _agreements(shown: ShownTrial) -> dict[str, float]:
     """Each class's Kolmogorov-Smirnov probability."""
-    return {
-        key.removeprefix("ks_"): value
-        for key, value in shown.record.test.items()
-        if key.startswith("ks_") and value is not None
-    }
+    classes, scores = shown.curves.get("scores", {}).get("test", {}), shown.record.test
+    return {name: found for name in classes if (found := scores.get(f"ks_{name}")) is not None}
 
 
 def _with_error(value: float | None, error: float | None, sign: str = "") -> str:

@@ -6,6 +6,7 @@ from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
@@ -199,7 +200,7 @@ def _add_legend(axes: Axes, result: "RoundResult") -> None:
     conditions = shown_conditions(result)
     used = {each.mark(trial) for each in conditions for trial in each.trials}
     tint = GREY if result.is_comparison else colour(0)
-    handles = [
+    handles: list[Artist] = [
         Line2D([], [], linestyle="", color=tint, label=word, **style)
         for mark, (word, style) in reversed(MARKS.items())
         if mark in used

@@ -31,7 +31,7 @@ def ranking(trial: ShownTrial) -> Iterator[Drawing]:
         shares = {name: gains[name] / total for name in list(gains)[:MOST_FEATURES]}
         caption = "Each feature's share of the improvement of the fit"
         caption += f": the first {len(shares)} of {len(gains)}." if gains.keys() - shares else "."
-        yield _bars("ranking", caption, shares, "Share of the summed improvement [%]")
+        yield _bars("ranking", caption, shares, "Share of the improvement [%]")
 
 
 def importance(result: "RoundResult") -> Iterator[Drawing]:

@@ -22,10 +22,10 @@ FigureJob = tuple[str, Callable[[RoundResult], dict[str, bytes]], tuple[RoundRes
 def figure_jobs(result: RoundResult) -> list[FigureJob]:
     """The run that each job's PNGs belong to, its function, and the function's arguments."""
     assert result.best
-    result = result.with_details(each.best for each in shown_conditions(result) if each.best)
-    jobs: list[FigureJob] = [(result.best.run_id, _trial_pictures, (result,))]
+    sent = result.with_details(each.best for each in shown_conditions(result) if each.best)
+    jobs: list[FigureJob] = [(result.best.run_id, _trial_pictures, (sent,))]
     if len(result.trials) > 1:
-        jobs.append((result.round.run_id, _study_pictures, (result,)))
+        jobs.append((result.round.run_id, _study_pictures, (sent,)))
     return jobs
 
 

@@ -51,7 +51,7 @@ def plot_published(axes: Axes) -> None:
     axes.plot(1, REQUIRED_AT_1_MEV, "_", color=ink, markersize=14, markeredgewidth=2, label=label)
     axes.plot([], [], " ", color=ink, label="Published, from another simulation:")
     for number, (name, values) in enumerate(PUBLISHED.items()):
-        tint = colour(number + 1)
+        tint = colour(number + 2)  # the first two are left for models
         axes.plot(REPORTED_ENERGIES, values, DASHES[number], color=tint, lw=0.9, label=name)
 
 

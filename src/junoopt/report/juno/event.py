@@ -39,7 +39,7 @@ def event_display(
     with our_style():
         figure = take_over(Figure(), 11, 6.2)
         figure.suptitle(literal(title))
-        upper, lower = figure.subfigures(2)
+        upper, lower = figure.subfigures(2, squeeze=False)[:, 0]
         _plot_maps(upper, positions, charge, time, inside, vertex)
         histogram, cumulative, radii = lower.subplots(1, 3)
         _plot_histogram(histogram, time, window_ns)
