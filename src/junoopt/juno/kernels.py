@@ -9,11 +9,14 @@ from zlib import crc32
 import numpy as np
 from numba import int32, njit, uint32
 
+from junoopt.startup import cached_njit
+
 # Numba's cache watches only a kernel's own file, yet it freezes what the kernel imports.
 # So it is filed under a hash of the physics code. No result is keyed by this.
 _SHARED = (
     "constants.py",
     "feature_names.py",
+    "features/fit/*.py",
     "kernels.py",
     "merging.py",
     "streams.py",
@@ -32,7 +35,7 @@ np.empty(30 << 20, np.uint8)
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls: cached, free of the GIL, and NaN for 0/0."""
     function.__qualname__ += f"_{_VERSION:08x}"  # the cache is filed under this name
-    return njit(function, cache=True, nogil=True, **_OPTIONS)
+    return cached_njit(function, nogil=True, **_OPTIONS)
 
 
 def helper(function: Callable[..., Any], fastmath: bool | set[str] = False) -> Any:

@@ -9,7 +9,7 @@ from junoopt.juno.detector import Detector
 from junoopt.juno.features.mixing import sets_for
 from junoopt.plugins import FEATURE_SETS
 from junoopt.spec.base import AnyCase, Positive
-from junoopt.spec.data import DataSettings
+from junoopt.spec.data import DataSettings, Targets
 from junoopt.spec.study import word
 
 Electronics = Literal["none", "tts", "dn", "tts+dn"]
@@ -19,7 +19,7 @@ ENERGY = "true_energy"
 class JunoData(DataSettings):
     choices = ("window_ns", "train_events", "feature_set")
 
-    target: str | None = ENERGY
+    target: Targets | None = ENERGY
     """Expression for the value to learn, for "is signal", or for one of `classes`."""
     window_ns: Positive = 500
     """Keep the PMTs first hit within this time of the event's earliest hit."""
@@ -40,7 +40,7 @@ class JunoData(DataSettings):
         if named and (isinstance(features, str) or "feature_set" not in data):
             data["feature_set"] = named[0]
         first = word(data.get("feature_set", "paper"))
-        is_energy = data.get("target") in (None, ENERGY)
+        is_energy = data.get("target") in (None, ENERGY, [ENERGY])
         is_regression = word(study.get("task", "regression")) == "regression"
         if is_regression and is_energy and first in FEATURE_SETS:
             sets = [FEATURE_SETS[name] for name in sets_for(first, texts)]

@@ -141,7 +141,8 @@ class HitSource(Source):
     def _mixed(self, first: str, features: str | list[Any]) -> FeatureSet:
         """All that the study's expressions need, so a cut may use another set's feature too."""
         data, own = self.data, self.samples.values()
-        given = [data.target, data.select, data.weight, *data.spectators, *self.study.extra_inputs]
+        given = [*data.targets, data.select, data.weight, *data.spectators]
+        given += self.study.extra_inputs
         given += [text for sample in own for text in (sample.select, sample.weight)]
         texts = [*feature_texts(features), *filter(None, given)]
         names = sets_for(first, texts)

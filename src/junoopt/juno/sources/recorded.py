@@ -197,7 +197,7 @@ class HitFileSource(HitSource):
     def _check_truth(self, sample: str, files: list["HitFile"]) -> None:
         data, own = self.data, self.samples[sample]
         texts = {
-            "data.target": None if own.class_name else data.target,
+            "data.target": None if own.class_name else " ".join(data.targets),
             "data.weight": None if own.weight else data.weight,
             "data.select": data.select,
             data.key_of(sample, "weight"): own.weight or data.weight,
