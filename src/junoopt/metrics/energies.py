@@ -21,7 +21,7 @@ class EnergyGroups:
         self.is_binned = len(distinct) > min(MOST_ENERGIES, len(true) / 2)
         self.lower_edges = bin_edges(true, events.weight) if self.is_binned else distinct
         self.group = bin_numbers(self.lower_edges, true)
-        self.residuals = GroupedValues(events.residuals, self.group, events.weight)
+        self.residuals = GroupedValues(events.residuals, self.group, events.weight, events.group)
 
     def means(self, values: np.ndarray) -> np.ndarray:
         return bin_means(self.group, values, self.events.weight)

@@ -33,12 +33,23 @@ class Gaussians:
 class GroupedValues:
     """Values that are sorted into groups once, and can be fitted with any weights."""
 
-    def __init__(self, values: np.ndarray, group: np.ndarray, weight: np.ndarray) -> None:
+    def __init__(
+        self,
+        values: np.ndarray,
+        group: np.ndarray,
+        weight: np.ndarray,
+        event: np.ndarray | None = None,
+    ) -> None:
         """`group` numbers each value's group from 0, and leaves no number out.
 
-        Every fit starts from the quartiles under these weights.
+        Every fit starts from the quartiles under these weights. Errors take the values with one
+        number in `event` as one draw.
         """
         self.order = np.argsort(group.astype(np.int16), kind="stable")
+        self._draws = None
+        if event is not None and np.bincount(event).max() > 1:
+            pairs = (event * (group.max() + 1) + group)[self.order]
+            self._draws = np.unique(pairs, return_inverse=True)[1]
         self.values = values[self.order]
         self.sizes = np.bincount(group)
         self.starts = np.cumsum(self.sizes) - self.sizes
@@ -110,7 +121,7 @@ class GroupedValues:
         terms = core * pull, core * (square - 1) + self._spread(power / (1 + power) ** 1.5)
         slopes = 1 - each_power * square, square * (2 - each_power * (square - 1))
         sandwich = [
-            self._sums((share * term) ** 2) / self._sums(share * core * slope) ** 2
+            self._squares(share * term) / self._sums(share * core * slope) ** 2
             for term, slope in zip(terms, slopes, strict=True)
         ]
         width_term = 2 * (1 + power) ** 3 * (1 + 2 * power**2) / (1 + 2 * power) ** 2.5 - power**2
@@ -119,6 +130,11 @@ class GroupedValues:
             width_term * ((1 + power) / (2 + power**2)) ** 2,
         ]
         return np.sqrt(np.maximum(sandwich, normal / events))
+
+    def _squares(self, values: np.ndarray) -> np.ndarray:
+        """In each group, the sum of the squares of each draw's total."""
+        totals = values if self._draws is None else np.bincount(self._draws, values)[self._draws]
+        return self._sums(values * totals)
 
     def _sums(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.starts)

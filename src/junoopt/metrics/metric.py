@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from junoopt.errors import InputError
+from junoopt.metrics.gaussian import Gaussians
 from junoopt.metrics.scored import Scored
 
 Scorer = Callable[[np.ndarray], float]
@@ -43,6 +44,9 @@ class Metric:
     """A learner's validation curve measures it."""
     assessment: Callable[..., None] | None = None
     """More to record, as a `tasks.task.Assessor`. Such a metric is computed only on request."""
+    of_resolutions: Callable[[np.ndarray, Gaussians, bool], float] | None = None
+    """What gives it on test events, in place of `scorer`: from the true values, the fits at each,
+    and whether they are bins."""
 
     def __post_init__(self) -> None:
         if self.direction not in ("minimise", "maximise"):

@@ -1,5 +1,6 @@
-"""The objective on resampled validation events, the same resamples for every trial."""
+"""Scores on resampled events, the same resamples for every trial."""
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -14,10 +15,18 @@ MOST_RESAMPLED_EVENTS = 10_000_000
 
 def resampled_scores(score: Scorer, weight: np.ndarray, group: np.ndarray) -> list[float | None]:
     """`group` is `Sample.group_numbers`: the events of one group are drawn together."""
-    resamples = max(FEWEST_RESAMPLES, MOST_RESAMPLED_EVENTS // len(weight))
-    block = group % BLOCKS
+    weights = resampled_weights(weight, group, resamples_for(len(weight)))
     with np.errstate(all="ignore"):
-        return [number(score(weight * counts[block])) for counts in _poisson_counts()[:resamples]]
+        return [number(score(each)) for each in weights]
+
+
+def resamples_for(events: int) -> int:
+    return min(max(FEWEST_RESAMPLES, MOST_RESAMPLED_EVENTS // events), MOST_RESAMPLES)
+
+
+def resampled_weights(weight: np.ndarray, group: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    block = group % BLOCKS
+    return (weight * counts[block] for counts in _poisson_counts()[:count])
 
 
 @cache

@@ -51,25 +51,33 @@ def effective_counts(sample: Sample, classes: list[str]) -> dict[str, float]:
     }
 
 
-def _scored(study: Study, dataset: Dataset, sample: Sample, prediction: np.ndarray) -> Scored:
-    yields, ranges, range_number = study.yields or Yields(), 1, np.zeros(len(sample), np.intp)
+def scored_events(
+    study: Study, classes: list[str], sample: Sample, prediction: np.ndarray, group: np.ndarray
+) -> Scored:
+    """Those that have a prediction and a weight."""
+    range_number = np.zeros(len(sample), np.intp)
     for variable, edges in (study.model.ranges or {}).items():
-        ranges = len(edges)
         range_number = bin_numbers(np.array(edges, np.float32), sample.inputs[variable])
     events = Scored(
         sample.target,
         np.asarray(prediction, np.float64),
         sample.weight,
-        sample.group_numbers(),
+        group,
         range_number,
         sample.spectators,
-        classes=dataset.classes,
-        signal=yields.signal_among(dataset.classes),
+        classes=classes,
+        signal=(study.yields or Yields()).signal_among(classes),
     )
-    if not (counts := has_prediction(prediction) & (sample.weight != 0)).all():
-        events = events.take(np.flatnonzero(counts))
+    counts = has_prediction(prediction) & (sample.weight != 0)
+    return events if counts.all() else events.take(np.flatnonzero(counts))
+
+
+def _scored(study: Study, dataset: Dataset, sample: Sample, prediction: np.ndarray) -> Scored:
+    events = scored_events(study, dataset.classes, sample, prediction, sample.group_numbers())
     if study.yields is None and not study.metric.needs_yields:
         return events
+    yields = study.yields or Yields()
+    ranges = max(map(len, (study.model.ranges or {}).values()), default=1)
     shape = len(dataset.classes), ranges
     cell = events.target.astype(np.intp) * ranges + events.range_number
     weights = np.bincount(cell, events.weight, np.prod(shape)).reshape(shape)

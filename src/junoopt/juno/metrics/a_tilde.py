@@ -8,6 +8,7 @@ import numpy as np
 from junoopt.juno.constants import REPORTED_ENERGIES
 from junoopt.juno.metrics.resolution import FEWEST_POINTS, ResolutionCurve, fit_resolution
 from junoopt.metrics.energies import EnergyGroups
+from junoopt.metrics.gaussian import Gaussians
 from junoopt.metrics.metric import Scorer
 from junoopt.metrics.regression import error_metric
 from junoopt.metrics.regression_curves import bias_against
@@ -47,13 +48,16 @@ def _assess_objective(study: Study, events: dict[str, Scored], result: Assessmen
 def _fit_test_events(result: Assessment) -> None:
     rows = result.per_energy
     points = [[row[key] for key in ("energy", "resolution", "resolution_error")] for row in rows]
-    table = np.array(points, float).reshape(-1, 3)
-    is_binned = any("low" in row for row in rows)
-    if curve := fit_resolution(*table[_points_to_fit(table[:, 0], is_binned)].T):
+    if curve := _fit(np.array(points, float).reshape(-1, 3), any("low" in row for row in rows)):
         result.test |= asdict(curve)
     else:
         result.test |= dict.fromkeys(field.name for field in fields(ResolutionCurve))
         result.notes.append(f"The a, b, c fit failed: it needs {FEWEST_POINTS} test energies.")
+
+
+def _fit(table: np.ndarray, is_binned: bool) -> ResolutionCurve | None:
+    """Each row has an energy, its resolution and the error of that."""
+    return fit_resolution(*table[_points_to_fit(table[:, 0], is_binned)].T)
 
 
 def _points_to_fit(energies: np.ndarray, is_binned: bool) -> np.ndarray | slice:
@@ -87,6 +91,17 @@ def _scorer(events: Scored) -> Scorer:
     return score
 
 
+def _of_resolutions(energies: np.ndarray, fits: Gaussians, is_binned: bool) -> float:
+    curve = _fit(np.column_stack([energies, fits.sigma, fits.sigma_error]), is_binned)
+    return curve.a_tilde if curve else nan
+
+
 A_TILDE = error_metric(
-    "a_tilde", _scorer, label="ã", unit="%", is_relative=True, assessment=_assess_objective
+    "a_tilde",
+    _scorer,
+    label="ã",
+    unit="%",
+    is_relative=True,
+    assessment=_assess_objective,
+    of_resolutions=_of_resolutions,
 )
