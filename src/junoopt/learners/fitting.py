@@ -45,7 +45,7 @@ class Job:
     classes: list[str] = field(default_factory=list)
     """What the targets number, as `Dataset.classes`. None given are background and signal."""
     signal: int | None = None
-    """The place of the class that is selected for. Default: the one named signal, or the first."""
+    """The place of the class that is selected for, if none is named signal."""
     loss: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]] | None = None
     """The user's: from targets and predictions, or margins, to gradients and Hessians."""
     has_long_tails: bool = False
@@ -74,13 +74,12 @@ class Job:
 
     @property
     def backgrounds(self) -> list[int]:
-        """The class named background, unless another is named signal; or else all but the signal."""
+        """All classes but the signal; or just background, if no class is named signal."""
         names = self.class_names
-        signal = names.index("signal") if self.signal is None and "signal" in names else self.signal
-        others = [place for place in range(len(names)) if place != (signal or 0)]
         if "signal" not in names and "background" in names:
             return [names.index("background")]
-        return others
+        signal = names.index("signal") if "signal" in names else self.signal or 0
+        return [place for place in range(len(names)) if place != signal]
 
     @property
     def given(self) -> "Job":

@@ -15,7 +15,7 @@ from junoopt.learners.fitting import Job, one_blas_thread
 SLICES = 128
 """Of the variable, with equal weights. Distributions are smoothed over neighbouring slices."""
 EVENTS_FOR_A_BIN = 700
-FEWEST_BINS, MOST_BINS = 4, 40
+FEWEST_BINS, MOST_BINS = 10, 40
 """The smoothing reaches as far as one bin is wide."""
 SCORE_BINS = 96
 QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.85, 0.93, 0.97, 0.99])
@@ -27,6 +27,8 @@ STIFFNESS = 0.6
 SUMMING_RATE = 1.5
 """In units of the learning rate."""
 DENSITY_QUANTILES = np.r_[0.001, 0.003, 0.01, np.arange(1, 20) / 20, 0.99, 0.997, 0.999]
+MIN_CHILD_WEIGHT = 10
+"""The default here: smaller leaves make the training events flat by learning them one by one."""
 PRICE = 5
 """Of the violation, against the log loss, in early stopping."""
 

@@ -10,7 +10,7 @@ import xgboost
 
 from junoopt.data.dataset import Sample
 from junoopt.errors import InputError, did_you_mean
-from junoopt.learners.boosting.flatness import FlatLoss
+from junoopt.learners.boosting.flatness import MIN_CHILD_WEIGHT, FlatLoss
 from junoopt.learners.boosting.losses import Loss, UsersLoss
 from junoopt.learners.boosting.matrices import Matrices, matrices
 from junoopt.learners.fitting import Fit, Job
@@ -117,6 +117,8 @@ def _boost(
 def _parameters(settings: XGBoost, job: Job) -> dict[str, Any]:
     given = settings.model_dump(exclude=HANDLED_HERE, exclude_none=True)
     parameters: dict[str, Any] = {"max_bin": 256, "tree_method": "hist", "base_score": 0.0} | given
+    if settings.flat_in:
+        parameters.setdefault("min_child_weight", MIN_CHILD_WEIGHT)
     usual = SQUARED_ERROR if job.task == "regression" else LOGISTIC
     if usual == LOGISTIC and not job.is_binary:
         usual, parameters["num_class"] = SOFTMAX, len(job.classes)

@@ -17,9 +17,11 @@ STRAY_SHARE = 0.002
 """The end is put past this share of the events, as a few may lie beyond it."""
 ZONE_SIGMAS = 2.5
 """The zone that feels an end reaches this many resolutions inward."""
-FEWEST_EVENTS = 30
+FEWEST_EVENTS = 20
 LARGEST_SHARE = 0.1
 """A zone may take this much of the events, and of the range."""
+RAMP_INWARD, RAMP_OUTWARD = 4, 1.5
+"""In zones from the end: where the calibration of an end starts, and where it stops growing."""
 
 
 class End(NamedTuple):
@@ -40,15 +42,20 @@ def sharp_ends(target: np.ndarray, estimate: np.ndarray) -> list[End]:
     for inward, rows in ((1, order), (-1, order[::-1])):
         outermost = rows[: max(FEWEST_EVENTS, len(rows) // 40)]
         zone = ZONE_SIGMAS * robust_width(estimate[outermost] - target[outermost])
-        place = float(target[rows[int(STRAY_SHARE * len(rows))]])
-        if not 1e-6 < zone < LARGEST_SHARE * np.ptp(target):
+        strays = int(STRAY_SHARE * len(rows))
+        if zone < 1e-6 or strays + FEWEST_EVENTS > LARGEST_SHARE * len(rows):
+            continue
+        place = float(target[rows[strays]])
+        # Where a spectrum fades out, the zone widens until it holds enough events to calibrate.
+        zone = max(zone, abs(float(target[rows[strays + FEWEST_EVENTS]]) - place))
+        if zone > LARGEST_SHARE * np.ptp(target):
             continue
         end = End(place, place + inward * zone)
         depth = end.depth(target)
         # A long tail has more events beyond half a zone outside than from there to `inner`.
         within, beyond = ((depth > -0.5) & (depth < 1)).sum(), (depth <= -0.5).sum()
         left_out = max(within, (end.depth(estimate) <= 1).sum())
-        if within >= max(FEWEST_EVENTS, beyond) and left_out <= LARGEST_SHARE * len(target):
+        if within >= beyond and left_out <= LARGEST_SHARE * len(target):
             ends.append(end)
     return ends
 
@@ -64,18 +71,20 @@ def is_inside(ends: list[End], estimate: np.ndarray) -> np.ndarray:
 def bias_ramp(
     end: End, target: np.ndarray, line: np.ndarray, residual: np.ndarray, weight: np.ndarray
 ) -> Sum | None:
-    """A ramp in the line that takes out the bias of the events whose target is near the end.
+    """A squared ramp in the line that takes out the bias of events whose target is near the end.
 
     They were not learnt from, so a bend in the response there was missed. Picking them by their
     target, and asking only that their mean residual be zero, calibrates without piling up.
     """
     zone = end.inner - end.place
-    start, stop = end.place + 2 * zone, end.place - zone
+    start, stop = end.place + RAMP_INWARD * zone, end.place - RAMP_OUTWARD * zone
     ramp = Ramp("", min(start, stop), max(start, stop), start)
-    by_target, by_line = ramp.values({"": target}), ramp.values({"": line})
-    picked = weight * by_target**2
+    by_target, by_line = (ramp.values({"": each}) ** 2 for each in (target, line))
+    picked = weight * by_target
     response, bias = picked @ by_line, picked @ residual
-    is_significant = abs(bias) > 2 * np.linalg.norm(picked * residual)
+    error = np.linalg.norm(picked * residual)
     # A line that cannot tell these events from others would spread the ramp over all of them.
-    is_sharp = abs(response) > abs(picked @ by_target) / 2
-    return Sum([(ramp,)], 0.0, np.array([bias / response])) if is_significant and is_sharp else None
+    if abs(bias) <= error or abs(response) <= abs(picked @ by_target) / 2:
+        return None
+    # As James and Stein would, it trusts a bias less the nearer that is to its error.
+    return Sum([(ramp, ramp)], 0.0, np.array([bias / response * (1 - (error / bias) ** 2)]))
