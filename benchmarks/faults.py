@@ -32,9 +32,10 @@ FAULTS = (
 )
 TPE_TRIALS = 40
 TABLE = "data: {source: table, train: events.parquet, target: y}\nfeatures: ['x*']\n"
+# The grid is large enough to wait for Ray. The others begin in the driver, and move there.
 STUDIES = {
     "grid": """
-data: {train_events: 6000, validation_events: 2000, test_events: 200}
+data: {train_events: 8000, validation_events: 2000, test_events: 200}
 model: {n_estimators: 20}
 search: {space: {data.window_ns: [125, 500], model.max_depth: [2, 3, 4], model.gamma: [0, 1]}}
 """,
