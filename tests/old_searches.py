@@ -8,7 +8,6 @@ import shutil
 from pathlib import Path
 
 import optuna
-import pytest
 
 from junoopt.study.stored import Stored
 
@@ -41,7 +40,6 @@ def assert_shows_what_it_showed(folder):
         assert [now.get(key) for key in KEYS] == [then.get(key) for key in KEYS]
         assert now["best"]["number"] == then["best"]["number"]
         for trial, before in zip(now["trials"], then["trials"], strict=True):
-            assert trial.pop("distance_error") == pytest.approx(before.pop("distance_error"))
             assert trial.items() >= before.items()
 
 

@@ -1,15 +1,17 @@
-"""A workspace stored by release 0.1.0 must open, whole, for good. Never regenerate the sample."""
+"""A workspace of each format must open, whole, for good. Never regenerate the samples."""
 
 import json
 import shutil
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from support import junoopt, summaries
 
 
-def test_a_workspace_of_format_1_opens_whole(tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name("format-1.tar.xz"), tmp_path)
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_workspace_of_each_format_opens_whole(tmp_path, number):
+    shutil.unpack_archive(Path(__file__).with_name(f"format-{number}.tar.xz"), tmp_path)
     stored = json.loads((tmp_path / "result.json").read_text())
     junoopt("predict", "stored", "events.parquet", "-o", "now.csv", cwd=tmp_path)
     now, then = (pd.read_csv(tmp_path / name) for name in ("now.csv", "predictions.csv"))

@@ -1,6 +1,8 @@
 """How much worse one trial is than another, and whether that may be chance."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 from junoopt.records import MetricFacts, TrialRecord
 
@@ -32,8 +34,9 @@ def difference(trial: TrialRecord, other: TrialRecord, objective: MetricFacts) -
     gaps = [own - theirs for own, theirs in pairs if own is not None and theirs is not None]
     if len(gaps) < 2:
         return Difference(value, None, None, is_paired)
-    mean = sum(gaps) / len(gaps)
-    error = (sum((gap - mean) ** 2 for gap in gaps) / (len(gaps) - 1)) ** 0.5
+    # Python's sum() rounds otherwise from 3.12 on, and a stored study must show the same digits.
+    mean = reduce(add, gaps) / len(gaps)
+    error = (reduce(add, ((gap - mean) ** 2 for gap in gaps)) / (len(gaps) - 1)) ** 0.5
     ideal = objective.sign * (objective.ideal or 0)
     nearer, farther = sorted(abs(cost - ideal) for cost in costs)
     ties = abs(value) <= TIE_ERRORS * error and farther <= TIE_RATIO * nearer
