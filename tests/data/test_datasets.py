@@ -110,7 +110,7 @@ def test_fewer_training_events_are_nested_and_scored_on_the_same_events(task, lo
 
 
 def test_test_files_are_kept_whole(load, frame, tmp_path):
-    frame[:30].assign(x=frame.x + 1).to_csv(tmp_path / "test.csv")
+    frame[:30].assign(x=frame.x + 1, y=frame.y + 1).to_csv(tmp_path / "test.csv")
     dataset = load(test="test.csv")
     assert [len(getattr(dataset, role)) for role in ROLES] == [800, 200, 30]
 

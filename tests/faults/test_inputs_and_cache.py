@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import dataset_in, study_in, write_events
+from support import dataset_in, study_in, trial_in, write_events
 
 from junoopt.data import memory, sources
 from junoopt.data.cache import Cache
@@ -62,3 +62,11 @@ def test_a_table_that_cannot_fit_is_refused_before_or_while_it_is_read(tmp_path,
     with pytest.raises(InputError, match=r"the first 3,000 events .* Use fewer events"):
         dataset_in(tmp_path, **TABLE)
     assert len(dataset_in(tmp_path, **with_data(select="c < 0.2")).train) > 300
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-44, 0), (1e45, 0), (1e-3, 1e6), (1e-50, 1e-42)])
+def test_a_feature_beyond_float32s_range_or_digits_gives_the_same_model(tmp_path, scale, offset):
+    table = write_events(tmp_path / "events.parquet")
+    usual = trial_in(tmp_path, **TABLE).test["rmse"]
+    table.assign(a=table.a * scale + offset).to_parquet(tmp_path / "events.parquet")
+    assert trial_in(tmp_path, **TABLE).test["rmse"] == pytest.approx(usual, rel=0.01)

@@ -258,3 +258,22 @@ def test_a_copy_under_another_class_is_refused(tmp_path):
     data = {"signal": "s.parquet", "background": "b.parquet"}
     with pytest.raises(InputError, match=r"data\.background: b\.parquet is a copy of s\.parquet"):
         dataset_in(tmp_path, task="classification", features=FEATURES, data=data)
+
+
+@pytest.mark.parametrize("rows", [500, 12_000])
+def test_rows_of_one_event_are_found_by_a_value_that_they_share(tmp_path, rows):
+    frame = candidates(rows).sample(frac=1, random_state=0)
+    frame.assign(b=noise(rows).b[frame.uid].to_numpy()).to_parquet(tmp_path / "d.parquet")
+    dataset = dataset_in(tmp_path, **classify())
+    assert_disjoint(dataset)
+    assert "just the same b seem to be one event" in dataset.notes[0]
+    frame.to_parquet(tmp_path / "d.parquet")
+    data = {"train": "d.parquet", "target": "y", "spectators": "uid"}
+    assert_disjoint(dataset_in(tmp_path, features=FEATURES, data=data))
+
+
+def test_rounded_values_are_not_taken_for_one_event(tmp_path):
+    frame = noise(4000).assign(y=lambda it: it.a + 0.01 * it.b, label=lambda it: it.a + it.b > 0)
+    frame.round({"a": 2, "y": 2}).to_parquet(tmp_path / "d.parquet")
+    assert dataset_in(tmp_path, **classify()).notes == []
+    assert dataset_in(tmp_path, features=FEATURES, data={"train": "d.*", "target": "y"}).notes == []

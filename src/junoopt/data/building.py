@@ -10,6 +10,7 @@ from junoopt.data.dataset import ROLES, Dataset, Identity, Sample, each_target
 from junoopt.data.formulas import StudyFormulas
 from junoopt.data.giveaways import refuse_giveaways
 from junoopt.data.groups import group_leaders
+from junoopt.data.precision import FEWEST_STEPS
 from junoopt.data.refusals import refusal
 from junoopt.data.splits import LEFT_OUT, assign_roles, first_events
 from junoopt.runtime.expressions import columns_of
@@ -17,8 +18,6 @@ from junoopt.spec.data import FileData
 from junoopt.spec.study import Study
 
 FEWEST_EVENTS = {"train": 10, "validation": 2, "test": 2}
-FEWEST_STEPS = 256
-"""Fewer float32 values than this across a feature's range are coarser than the trees' bins."""
 
 
 def build_dataset(formulas: StudyFormulas) -> Dataset:
@@ -59,7 +58,7 @@ def build_dataset(formulas: StudyFormulas) -> Dataset:
     targets = {} if by_class else dict(zip(data.targets, labels, strict=True))
     return Dataset(
         formulas.features,
-        formulas.inputs,
+        collector.expressions,
         kinds,
         samples["train"],
         samples["validation"],

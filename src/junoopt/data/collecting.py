@@ -13,10 +13,11 @@ from junoopt.data.formulas import UNLISTED, StudyFormulas
 from junoopt.data.keys import hash_keys
 from junoopt.data.labels import check_spellings, compared_texts
 from junoopt.data.memory import refuse_too_large
+from junoopt.data.precision import fitted_to_float32
 from junoopt.data.refusals import refusal
 from junoopt.data.source import Rows
 from junoopt.runtime.columns import length
-from junoopt.runtime.expressions import Column, Node, columns_of, evaluate, evaluate_input
+from junoopt.runtime.expressions import Column, Formula, Node, columns_of, evaluate, evaluate_input
 
 EXACT_IN_FLOAT32 = 2**24
 MOST_ROOM_AHEAD = 2**23
@@ -65,6 +66,7 @@ class Collector:
         self._readers: dict[int, set[str]] = defaultdict(set)
         self._rows_read: Counter[str] = Counter()
         self._generators: dict[str, np.random.Generator] = {}
+        self._has_fitted_inputs = False
         self._cut_values: dict[str, float] = {}
 
     @property
@@ -154,6 +156,8 @@ class Collector:
         yield "key", hash_keys(own.group, columns, rows)[kept]
         yield "is_odd", (first + numbers) % 2 == 1
         yield "random", self._generators[sample].random(rows)[kept]
+        if not self._has_fitted_inputs and len(numbers):
+            self._fit_inputs(columns, rows, kept)
         for name, node in self._inputs.items():
             values = evaluate_input(node, columns, rows)[kept]
             if (
@@ -164,6 +168,18 @@ class Collector:
             yield ("inputs", name), values
         for name, node in own.spectators.items():
             yield ("spectators", name), _as_stored(node, columns, rows)[kept]
+
+    def _fit_inputs(self, columns: Mapping[str, Column], rows: int, kept: Any) -> None:
+        """Only features: `ranges` and the like give their numbers in the input's own units."""
+        self._has_fitted_inputs = True
+        for name, node in self._inputs.items():
+            if name not in self.study.extra_inputs:
+                self._inputs[name] = fitted_to_float32(node, Formula(node)(columns, rows)[kept])
+
+    @property
+    def expressions(self) -> dict[str, Node]:
+        """The study's inputs, as they were evaluated."""
+        return {name: self._inputs[name] for name in self.formulas.inputs}
 
     def _place_of(self, sample: str, chunk: Rows) -> int:
         file, end = chunk.file, chunk.first + length(next(iter(chunk.columns.values())))
@@ -222,6 +238,7 @@ class Collector:
             return
         data, value = self.study.data, _as_stored(label, chunk.columns, len(kept))[is_other][0]
         shown = f'"{value}"' if isinstance(value, str) else f"{value:g}"
+        signal = 1 if value == -1 else shown
         if data.classes:
             cause = f"'{data.target}' gives {shown} in {chunk.file}, which is not listed."
             way_out = f"List it, or leave it out with `select: {data.target} != {shown}`."
@@ -230,7 +247,7 @@ class Collector:
             self.study,
             "data.target",
             f"a label is 0 or 1, but '{data.target}' gives {shown} in {chunk.file}. Say which "
-            f"events are signal, as in {data.target} == {shown}, or list them under `data.classes`.",
+            f"events are signal, as in {data.target} == {signal}, or list them under `data.classes`.",
         )
 
 

@@ -19,7 +19,7 @@ MOST_MIXED = 0.1
 def hash_rows(columns: Sequence[np.ndarray], rows: np.ndarray | slice = slice(None)) -> np.ndarray:
     hashes = np.zeros(len(columns[0][rows]), np.uint64)
     for column in columns:
-        hashes = mix(hashes, _bits(column[rows]))
+        hashes = mix(hashes, as_bits(column[rows]))
     return hashes
 
 
@@ -37,8 +37,8 @@ def copies(columns: Sequence[np.ndarray], classes: np.ndarray) -> tuple[np.ndarr
     for column in columns:
         if not len(open_ := np.flatnonzero(~is_measured & (repeats < most))):
             break
-        values, counts = np.unique(_bits(column), return_counts=True)
-        count = counts[np.searchsorted(values, _bits(column[originals[open_]]))]
+        values, counts = np.unique(as_bits(column), return_counts=True)
+        count = counts[np.searchsorted(values, as_bits(column[originals[open_]]))]
         by_chance[open_] *= count / len(column)
         if len(values) >= FEWEST_REAL_VALUES and (np.modf(column)[0] ** 2 > 0).any():
             is_measured[open_] = count <= most
@@ -50,7 +50,7 @@ def copies(columns: Sequence[np.ndarray], classes: np.ndarray) -> tuple[np.ndarr
     return rows[is_copy], first[is_copy]
 
 
-def _bits(values: np.ndarray) -> np.ndarray:
+def as_bits(values: np.ndarray) -> np.ndarray:
     """As float32, which any format holds, with one pattern for both zeros and one for all NaN."""
     with np.errstate(over="ignore"):
         single = values.astype(np.float32) + np.float32(0)

@@ -9,6 +9,7 @@ from junoopt.data.dataset import each_target
 from junoopt.data.equal_rows import FIRST_COLUMNS, copies, hash_rows
 from junoopt.data.keys import NO_KEY, first_with_key, is_repeated, mix
 from junoopt.data.refusals import refusal
+from junoopt.data.shared_values import rows_sharing, telling_column
 from junoopt.runtime.expressions import columns_of
 
 FEWEST_EVENT_NUMBERS = 10
@@ -18,6 +19,7 @@ PLENTY_OF_GROUPS = 2000
 FEWEST_PAIRS, MOST_PAIRS = 30, 5000
 SIGMAS, LEAST_CORRELATION = 4, 0.2
 
+COPIES = "rows that repeat another, and stay with it"
 Links = tuple[np.ndarray, np.ndarray]
 """Rows, and for each an earlier row of its group."""
 
@@ -47,8 +49,8 @@ def _links(collector: Collector, events: Events) -> Iterator[Links]:
         _refuse_copied_files(collector, events, columns)
         rows, first = copies(columns, _classes(collector, events))
         if len(rows):
-            counted = collector.counts["rows that repeat another, and stay with it"]
-            collector.counts["rows that repeat another, and stay with it"] = max(counted, len(rows))
+            counted = collector.counts[COPIES]
+            collector.counts[COPIES] = max(counted, len(rows))
         yield rows, first
 
     rows, first = _same_key(events.key)
@@ -61,6 +63,26 @@ def _links(collector: Collector, events: Events) -> Iterator[Links]:
             f"{len(events.key):,} rows make {len(events.key) - len(rows):,} groups."
         )
     yield rows, first
+    if study.data.group == "auto" and not len(rows) and formulas.source.event_signatures() is None:
+        yield _rows_sharing_a_value(collector, events)
+
+
+def _rows_sharing_a_value(collector: Collector, events: Events) -> Links:
+    study, (signature,) = collector.study, collector.formulas.signatures
+    features = {name: events.inputs[name] for name in signature}
+    targets = dict(zip(study.data.targets or ["class"], each_target(events.target), strict=True))
+    if (name := telling_column(features, targets, bool(study.classes))) is None:
+        return np.empty(0, int), np.empty(0, int)
+    rows, first = rows_sharing((features | targets)[name])
+    if len(rows) > 1.1 * collector.counts[COPIES]:
+        what = (
+            name if name in collector.formulas.inputs or name in targets else "value of a feature"
+        )
+        collector.notes.append(
+            f"Rows with just the same {what} seem to be one event, so they stay on one side of "
+            f"every split: {len(events.key):,} rows make {len(events.key) - len(rows):,} groups."
+        )
+    return rows, first
 
 
 def _same_key(keys: np.ndarray) -> Links:
