@@ -1,7 +1,7 @@
 """`flat_in` against hep_ml's flatness loss, on candidates whose features know their mass.
 
 hep_ml trades AUC for flatness by a coefficient. As its users do, this raises the coefficient until
-the background gets no flatter, and compares with that model. Every step is printed.
+the background is as flat as ours or gets no flatter, and compares there. Every step is printed.
 python -m benchmarks.flatness [EVENTS]
 """
 

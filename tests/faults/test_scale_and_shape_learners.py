@@ -268,7 +268,7 @@ def test_a_spectrum_that_fades_out_is_calibrated_to_its_end(trained, random, pow
     def charge(energy):
         return random.poisson(1400 * energy * (1 + 0.025 * (1.022 / energy) ** 6))
 
-    energy = 1.022 + random.gamma(1 + power, 1.6, 60_000)
+    energy = 1.022 + random.gamma(1 + power, 1.6, 300_000)
     found = trained(energy, model={"relative_to": "q"}, q=charge(energy))
     assert abs(found(q=charge(np.full(20_000, 1.022))).mean() / 1.022 - 1) < 0.005
 

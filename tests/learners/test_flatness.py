@@ -101,7 +101,7 @@ def test_with_ranges_and_cross_application(background):
     [(["prompt", "feed", "background"], (0, 1), [0, 1, 2]), (["qcd", "top", "signal"], (2,), [2])],
 )
 def test_with_several_classes(classes, peaks, outputs):
-    model = trained(candidates(30_000, 0, peaks, 3), classes)
+    model = trained(candidates(60_000, 0, peaks, 3), classes, learning_rate=0.25)
     test = candidates(60_000, 1, peaks, 3)
     for place in set(range(3)) - set(peaks):
         for output in outputs:
@@ -113,7 +113,7 @@ def test_a_variable_of_few_values_has_no_gaps_to_fill(values):
     events = candidates(3000, 0)
     events.inputs["m"] = values(events.inputs["m"])
     model = trained(events, n_estimators=10)
-    assert "moved_from_sidebands" not in model.details
+    assert model.details["moved_from_sidebands"] == 0
     assert np.isfinite(predict_parts(model.parts, events.inputs)).all()
 
 

@@ -103,12 +103,13 @@ class Job:
         **fields: Any,
     ) -> "Job":
         """The same rows, with other targets or weights. `key` must tell one change from another."""
-        samples, inner_cache = self.remembered(
-            "restated",
-            key,
-            lambda: ({role: change(role, each) for role, each in self.samples.items()}, {}),
-        )
-        return replace(self, **samples, cache=inner_cache, outer=Restated(self, restore), **fields)
+        inner = self.derived("restated", key, lambda: [change(*it) for it in self.samples.items()])
+        return replace(inner, outer=Restated(self, restore), **fields)
+
+    def derived(self, slot: str, key: object, make: Callable[[], list[Sample]]) -> "Job":
+        """On the training and validation events that `make` gives, kept with their own cache."""
+        (train, validation), cache = self.remembered(slot, key, lambda: (make(), dict[Any, Any]()))
+        return replace(self, train=train, validation=validation, cache=cache)
 
     def on_events(self, train: Sample, validation: Sample) -> "Job":
         """A job of its own, on other rows."""

@@ -1,6 +1,5 @@
 """Train any learner, with the keys that every kind takes."""
 
-from dataclasses import replace
 from functools import partial
 
 from junoopt.errors import InputError
@@ -38,11 +37,12 @@ _CLASSIFICATION = (
 def fit(learner: Learner, job: Job) -> Fit:
     if job.loss and not learner.takes_gradients:
         raise InputError(f"loss: `model.kind: {learner.name}` cannot train with a loss of yours.")
-    if learner.draws_rows:  # the input's order must not show in the model
-        given = job.train
-        train, cache = job.remembered("shuffled", (), lambda: (given.take(random_order(given)), {}))
-        job = replace(job, train=train, cache=cache)
     fitter: Fitter = learner.fit
     for wrapper in reversed(_REGRESSION if job.task == "regression" else _CLASSIFICATION):
         fitter = partial(wrapper, fitter, learner)
-    return fitter(job)
+    if not learner.draws_rows:
+        return fitter(job)
+    train, validation = job.train, job.validation
+    return fitter(
+        job.derived("shuffled", (), lambda: [train.take(random_order(train)), validation])
+    )

@@ -52,7 +52,7 @@ class SoftLog(NamedTuple):
     origin: float
     scale: float
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
+    def of(self, values: np.ndarray) -> np.ndarray:
         return np.arcsinh((values - self.origin) / self.scale)
 
     def inverse(self, node: Node) -> Node:

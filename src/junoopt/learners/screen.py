@@ -74,7 +74,7 @@ def _of_squared_error(
     residual, slope = events.target - prediction, prediction if learner.relative_to else 1
     if learner.transform != "none":
         if soft_log := soft_log_if_steep(events.target):
-            residual, slope = soft_log(events.target) - soft_log(prediction), 1
+            residual, slope = soft_log.of(events.target) - soft_log.of(prediction), 1
         residual = residual.clip(*fences(residual))
     return events.weight * residual * slope, np.abs(events.weight) * slope**2
 

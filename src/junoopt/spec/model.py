@@ -55,7 +55,7 @@ class ModelSettings(Section):
         keys = {
             "model.relative_to": self.relative_to,
             "model.ranges": next(iter(self.ranges or ()), None),
-            "model.cross_apply.by": self.cross_apply and self.cross_apply.fold,
+            "model.cross_apply.by": self.cross_apply.fold if self.cross_apply else None,
             "model.flat_in": self.flat_in,
         }
         return {text: key for key, text in keys.items() if text is not None}

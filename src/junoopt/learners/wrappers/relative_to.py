@@ -82,7 +82,7 @@ def _fit_relative(inner: Fitter, learner: Learner, column: str, job: Job) -> Fit
     fit = fit.composed(lambda ratio: ["mul", first.node, ratio], **first.details)
     # A learner's gains are sums of squares over events, of a target of variance 1.
     weight = np.abs(relative.train.weight)
-    unit = np.count_nonzero(weight) / (variance(relative.train.target, weight) or 1)
+    unit = int(np.count_nonzero(weight)) / (variance(relative.train.target, weight) or 1)
     ranking = {
         name: fit.ranking.get(name, 0.0) + unit * first.gains.get(name, 0.0)
         for name in job.features

@@ -27,15 +27,14 @@ GOLDEN = (5**0.5 - 1) / 2
 def fill_between_sidebands(inner: Fitter, learner: Learner, job: Job) -> Fit:
     if (variable := learner.flat_in) is None:
         return inner(job)
-    key = variable, list(job.features)
-    samples, cache = job.remembered("sidebands", key, lambda: (_filled(job, variable), {}))
-    if not (moved := len(samples["train"]) - len(job.train)):
-        return inner(job)
-    fit = inner(replace(job, **samples, cache=cache))
+    filled = job.derived(
+        "sidebands", (variable, list(job.features)), lambda: _filled(job, variable)
+    )
+    fit, moved = inner(filled), len(filled.train) - len(job.train)
     return replace(fit, details=fit.details | {"moved_from_sidebands": moved})
 
 
-def _filled(job: Job, variable: str) -> dict[str, Sample]:
+def _filled(job: Job, variable: str) -> list[Sample]:
     def background(sample: Sample, place: int) -> Sample:
         is_known = ~np.isnan(sample.inputs[variable]) & (sample.weight != 0)
         return sample.take((sample.target == place) & is_known)
@@ -54,7 +53,7 @@ def _filled(job: Job, variable: str) -> dict[str, Sample]:
             morph = _Morph(train, variable, job.features, low, high)
             for role, sample in job.samples.items():
                 pieces[role].append(morph.moved(background(sample, place)))
-    return {role: concatenate(it) if len(it) > 1 else it[0] for role, it in pieces.items()}
+    return [concatenate(it) if len(it) > 1 else it[0] for it in pieces.values()]
 
 
 def _gaps(ordered: np.ndarray, signal: np.ndarray) -> list[tuple[float, float]]:

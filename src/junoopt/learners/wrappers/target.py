@@ -29,10 +29,12 @@ def transform_target(inner: Fitter, learner: Learner, job: Job) -> Fit:
         return inner(job)
     target, weight = job.train.target, job.train.weight
     if soft_log := job.remembered("steep", (), lambda: soft_log_if_steep(target[weight != 0])):
-        fit = fit_transformed(inner, job, soft_log, soft_log, soft_log.inverse, has_long_tails=True)
+        fit = fit_transformed(
+            inner, job, soft_log, soft_log.of, soft_log.inverse, has_long_tails=True
+        )
         held = thinned(job.validation.take(job.validation.weight != 0), EVENTS_TO_JUDGE)
         prediction = predict_parts(fit.parts, held.inputs, job.threads)
-        if explains_the_spread(soft_log(held.target), soft_log(prediction)):
+        if explains_the_spread(soft_log.of(held.target), soft_log.of(prediction)):
             return replace(fit, details=fit.details | {"transform": "asinh"})
     return inner(job)
 
