@@ -5,12 +5,12 @@ name: features
 # start_from: window        # to take the window that won, once that study has run
 data:
   source: simulation        # junoopt's own, not JUNO's official one
-  train_events: 100000
+  train_events: 200000      # as in window.yaml, so that their scores can be compared
   validation_events: 30000
   test_events: 10000
 features: paper
 search:
   method: greedy
-  epsilon: 0.0002           # MeV of validation RMSE
+  epsilon: 0.0001           # MeV of validation RMSE: about what these events can resolve
   screen: true              # a cheap screen picks the few candidates to refit at each step
 objective: rmse

@@ -5,7 +5,7 @@ name: xgboost
 # start_from: features      # to tune on the selected features, once that study has run
 data:
   source: simulation        # junoopt's own, not JUNO's official one
-  train_events: 100000
+  train_events: 200000      # as in window.yaml, so that their scores can be compared
   validation_events: 30000
   test_events: 10000
 search:

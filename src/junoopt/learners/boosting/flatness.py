@@ -9,7 +9,7 @@ The first push alone would leave a bump whose size depends on its coefficient.
 
 import numpy as np
 
-from junoopt.learners.boosting.losses import Gradients, Loss
+from junoopt.learners.boosting.losses import Gradients, Loss, softmax
 from junoopt.learners.fitting import Job, one_blas_thread
 
 SLICES = 128
@@ -39,45 +39,51 @@ class FlatLoss(Loss):
         super().__init__(job, loss.objective)
         self.needs_own_gradients, self._loss = True, loss
         self._offsets = _log_densities(job, variable)
-        self._log_priors = 0 if job.priors is None else np.log(job.priors)
         backgrounds, classes = job.backgrounds, range(len(job.class_names))
         # Analysts cut on the signals' scores, and on the background's if there is one such score.
         scores = [it for it in classes if it not in backgrounds or len(backgrounds) == 1]
+        scores = scores if len(classes) > 2 else [1]
+        rate = SUMMING_RATE * learning_rate
         self._constraints = [
-            (score, _Constraint(job, variable, background, SUMMING_RATE * learning_rate))
+            {score: _Constraint(job, variable, background, rate) for score in scores}
             for background in backgrounds
-            for score in (scores if len(classes) > 2 else classes[1:])
         ]
 
     def gradients(self, margin: np.ndarray) -> Gradients:
         gradient, hessian = self._loss.gradients(margin + self._offsets["train"])
-        for score, constraint in self._constraints:
-            rows, weight = constraint.rows, constraint.weight
+        for constraints in self._constraints:
+            first = next(iter(constraints.values()))
+            own = margin.take(first.rows, axis=0)
             if margin.ndim == 1:
-                gradient[rows] -= weight * constraint.pushes(margin[rows])
-                hessian[rows] += np.abs(weight) * STIFFNESS
+                gradient[first.rows] -= first.weight * first.pushes(own)
+                hessian[first.rows] += np.abs(first.weight) * STIFFNESS
                 continue
-            log_odds, slopes = _log_odds(margin[rows] + self._log_priors, score)
-            gradient[rows] -= (weight * constraint.pushes(log_odds))[:, None] * slopes
-            hessian[rows] += np.abs(weight)[:, None] * STIFFNESS * 2 * np.abs(slopes)
+            pushes, curvature = _through_softmax(constraints, own, self.job.priors)
+            for place in range(margin.shape[1]):
+                gradient[:, place][first.rows] -= first.weight * pushes[place]
+                hessian[:, place][first.rows] += np.abs(first.weight) * curvature[place]
         return gradient, hessian
 
     def watched(self, margin: np.ndarray, prediction: np.ndarray) -> float:
         """Flatness is judged on the training events, as validation events are too few."""
         margin = margin + self._offsets["validation"]
-        violation = sum(constraint.violation for _, constraint in self._constraints)
+        violation = sum(it.violation for each in self._constraints for it in each.values())
         return self._loss.watched(margin, self.prediction(margin)) + PRICE * violation
 
 
-def _log_odds(margins: np.ndarray, place: int) -> tuple[np.ndarray, np.ndarray]:
-    """Of one class against the rest, and its derivatives by the margins."""
-    others = np.where(np.arange(margins.shape[1]) == place, -np.inf, margins)
-    highest = others.max(axis=1)
-    odds = np.exp(others - highest[:, None])
-    total = odds.sum(axis=1)
-    slopes = -odds / total[:, None]
-    slopes[:, place] = 1
-    return margins[:, place] - highest - np.log(total), slopes
+def _through_softmax(
+    constraints: dict[int, "_Constraint"], margin: np.ndarray, priors: np.ndarray | None
+) -> Gradients:
+    """The pushes on the log odds of single classes, and their curvature, as [classes, events]."""
+    shares = softmax(margin if priors is None else margin + np.log(priors)).T + 1e-300
+    pushes, curvature = np.zeros((2, *shares.shape))
+    for place, constraint in constraints.items():
+        rest = np.delete(shares, place, axis=0).sum(axis=0)
+        slopes = shares / -rest
+        slopes[place] = 1
+        pushes += constraint.pushes(np.log(shares[place] / rest)) * slopes
+        curvature += 2 * STIFFNESS * np.abs(slopes)
+    return pushes, curvature
 
 
 def _log_densities(job: Job, variable: str) -> dict[str, np.ndarray | float]:

@@ -16,6 +16,13 @@ RESIDUAL_LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 SMALLEST_CURVATURE = 1e-16
 
 
+def softmax(margin: np.ndarray) -> np.ndarray:
+    """Of [events, classes]. NumPy sums over a few classes many times faster if each is in a row."""
+    odds = np.ascontiguousarray(margin.T)
+    odds = np.exp(odds - odds.max(axis=0))
+    return (odds / odds.sum(axis=0)).T
+
+
 class Loss:
     """One of XGBoost's own objectives. Margins are [events], or [events, classes]."""
 
@@ -29,8 +36,7 @@ class Loss:
             return margin
         if margin.ndim == 1:
             return 1 / (1 + np.exp(-np.maximum(margin, -700)))
-        odds = np.exp(margin - margin.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(margin)
 
     def watched(self, margin: np.ndarray, prediction: np.ndarray) -> float:
         """On validation events, after each round in turn."""
@@ -51,7 +57,7 @@ class Loss:
             return weight * (prediction - target), np.abs(weight)
         curvature = np.maximum(prediction * (1 - prediction), SMALLEST_CURVATURE)
         if margin.ndim == 2:
-            target, weight = target[:, None] == np.arange(margin.shape[1]), weight[:, None]
+            target, weight = (target == np.arange(margin.shape[1])[:, None]).T, weight[:, None]
             curvature *= 2  # as XGBoost's softmax has it
         return weight * (prediction - target), np.abs(weight) * curvature
 
