@@ -254,6 +254,7 @@ def test_lines_on_both_sides_of_zero_do_not_snap(trained, random):
     z = random.choice([-10, -5, 0, 5, 10], 5000)
     found = trained(z, centre=0.8 * random.normal(z, 0.3))
     assert found(centre=[1.6, -5.6]) == pytest.approx([2, -7], abs=0.05)
+    assert np.isfinite(found(centre=[np.nan])).all()
 
 
 def test_a_target_of_steps_is_not_taken_for_lines(trained, random):

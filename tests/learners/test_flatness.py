@@ -74,6 +74,7 @@ def test_the_window_between_sidebands_is_flat_too(background, signal_has_mass):
     events = candidates(40_000, 0)
     events = events.take((events.target == 1) | (np.abs(events.inputs["m"]) > 0.25))
     if not signal_has_mass:
+        events.inputs["m"] = events.inputs["m"].round(2)
         events.inputs["m"][events.target == 1] = np.nan
     model = trained(events)
     assert model.details["moved_from_sidebands"] > 0

@@ -94,13 +94,16 @@ def _fit_relative(inner: Fitter, learner: Learner, column: str, job: Job) -> Fit
 def _with_plain_part(
     inner: Fitter, job: Job, column: str, first: Estimate, fit: Fit, serves_missing: bool
 ) -> Fit:
-    """Where the column is wild, as when saturated, a model of the plain target takes over."""
+    """Where the column is wild, as when saturated, a model of the plain target takes over.
+
+    So it does where a column is missing that the user did not name.
+    """
     is_wild = {
         role: np.isnan(first.values[role]) & (serves_missing | ~np.isnan(sample.inputs[column]))
         for role, sample in job.samples.items()
     }
     count = sum(int(each.sum()) for each in is_wild.values())
-    if not count:
+    if not (count or serves_missing):
         return fit
     most = max(FEWEST_PLAIN_EVENTS, PLAIN_EVENTS_FOR_A_WILD_ONE * count)
     train, validation = (

@@ -18,7 +18,7 @@ FEWEST_EVENTS = 50
 """Of each background class, with a value of the variable."""
 NEIGHBOURS = 20
 SMALLEST_GAP = 0.02
-"""A gap is this much of the variable's range, and as wide as `NEIGHBOURS` events on each side."""
+"""A gap is this much of the variable's range, and as wide as `NEIGHBOURS` values on each side."""
 KNOTS = np.linspace(0.01, 0.99, 21)
 GOLDEN = (5**0.5 - 1) / 2
 """Its multiples spread evenly over a unit interval."""
@@ -49,26 +49,28 @@ def _filled(job: Job, variable: str) -> list[Sample]:
                 f"model.flat_in: {len(train)} training events of {job.class_names[place]} have a "
                 f"value of {variable}, but it needs {FEWEST_EVENTS}."
             )
-        for low, high in _gaps(np.sort(train.inputs[variable]).astype(float), signal):
+        for low, high in _gaps(train.inputs[variable], signal):
             morph = _Morph(train, variable, job.features, low, high)
             for role, sample in job.samples.items():
                 pieces[role].append(morph.moved(background(sample, place)))
     return [concatenate(it) if len(it) > 1 else it[0] for it in pieces.values()]
 
 
-def _gaps(ordered: np.ndarray, signal: np.ndarray) -> list[tuple[float, float]]:
+def _gaps(values: np.ndarray, signal: np.ndarray) -> list[tuple[float, float]]:
     """Between sidebands, and from a single one to the far side of the signal."""
-    smallest = SMALLEST_GAP * np.ptp(np.quantile(ordered, [0.01, 0.99]))
-    reach = ordered[NEIGHBOURS:] - ordered[:-NEIGHBOURS]
-    low, high = ordered[NEIGHBOURS : -NEIGHBOURS - 1], ordered[NEIGHBOURS + 1 : -NEIGHBOURS]
+    distinct = np.unique(values).astype(float)
+    if len(distinct) < 2 * NEIGHBOURS + 2:
+        return []
+    smallest = SMALLEST_GAP * np.ptp(np.quantile(distinct, [0.01, 0.99]))
+    reach = distinct[NEIGHBOURS:] - distinct[:-NEIGHBOURS]
+    low, high = distinct[NEIGHBOURS : -NEIGHBOURS - 1], distinct[NEIGHBOURS + 1 : -NEIGHBOURS]
     before, after = reach[: -NEIGHBOURS - 1], reach[NEIGHBOURS + 1 :]
-    # A variable of whole numbers has no events to spread on either side.
-    is_gap = (high - low > np.maximum(smallest, np.maximum(before, after))) & (before * after > 0)
+    is_gap = high - low > np.maximum(smallest, np.maximum(before, after))
     gaps = list(zip(low[is_gap].tolist(), high[is_gap].tolist(), strict=True))
-    if len(signal) and reach[0] * reach[-1] > 0:
+    if len(signal):
         first, middle, last = np.quantile(signal, [0.01, 0.5, 0.99]).tolist()
-        gaps += [(first, ordered[0])] if middle < ordered[0] else []
-        gaps += [(ordered[-1], last)] if middle > ordered[-1] else []
+        gaps += [(first, distinct[0])] if middle < distinct[0] else []
+        gaps += [(distinct[-1], last)] if middle > distinct[-1] else []
     return gaps
 
 
@@ -81,11 +83,11 @@ class _Morph:
         self.variable, self.low, self.high = variable, low, high
         values = events.inputs[variable].astype(float)
         distance = np.maximum(low - values, values - high)
-        self.reach = max(high - low, float(np.quantile(distance, 0.3)))
+        self.reach = max(high - low, float(np.quantile(np.unique(distance), 0.3)))
         near = events.take(distance <= self.reach)
         values = near.inputs[variable].astype(float)
         is_between = values.min() <= low and high <= values.max()
-        self.middle = (low + high) / 2 if is_between else float(np.median(values))
+        self.middle = (low + high) / 2 if is_between else float(np.median(np.unique(values)))
         sides = [near.take(values <= self.middle), near.take(values > self.middle)]
         covered = sum(np.ptp(side.inputs[variable]) for side in sides)
         self.share = (high - low) / covered
