@@ -43,6 +43,7 @@ def run_analyses(folder):
             data={"target": "shift", "spectators": ["pt", "m / pt"]},
             features=["a", "b"],
             search={"compare": {"model.max_depth": [1, 3]}},
+            stress={"columns.a": ["a * 1.1", "a - 0.2"]},
         ),
     ]
     for file in files:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from junoopt.learners.base import Learner
     from junoopt.metrics.metric import Metric
     from junoopt.serving import load_model
+    from junoopt.serving.evaluation import evaluate
     from junoopt.study.result import StudyResult
     from junoopt.tasks.task import Task
 
@@ -28,6 +29,7 @@ __all__ = [
     "StudyResult",
     "Task",
     "__version__",
+    "evaluate",
     "load_model",
     "load_study",
     "plot",
@@ -44,6 +46,7 @@ _HOMES = {
     "load_study": "api",
     "register": "api",
     "load_model": "serving",
+    "evaluate": "serving.evaluation",
     "StudyResult": "study.result",
     "Source": "data.source",
     "FeatureSet": "juno.features.base",

@@ -35,8 +35,13 @@ __all__ = [
     "ranking",
     "residuals",
     "resolution",
+    "resolution_against_radius",
+    "resolution_against_theta",
+    "resolution_terms",
     "roc",
     "scores",
+    "stress",
+    "tails",
     "tree",
 ]
 
@@ -63,6 +68,39 @@ def bias_against_radius(
 ) -> Axes:
     """The mean residual in shells of JUNO's true radius."""
     return _plot("bias-against-radius", result, ax, trial)
+
+
+def resolution_against_radius(
+    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None
+) -> Axes:
+    """Resolution and bias against JUNO's true radius, in bands of energy."""
+    return _plot("resolution-against-radius", result, ax, trial)
+
+
+def resolution_against_theta(
+    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None
+) -> Axes:
+    """Resolution and bias against JUNO's true polar angle, in bands of energy."""
+    return _plot("resolution-against-theta", result, ax, trial)
+
+
+def resolution_terms(
+    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None
+) -> Axes:
+    """The a, b and c terms of an energy resolution, with their errors and the fit's pulls."""
+    return _plot("resolution-terms", result, ax, trial)
+
+
+def tails(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
+    """Residuals on a logarithmic scale, and the share beyond 3σ at each true value."""
+    return _plot("tails", result, ax, trial)
+
+
+def stress(
+    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None, key: str | None = None
+) -> Axes:
+    """The change in bias and resolution under one key of `stress`; by default, the first."""
+    return _plot("stress", result, ax, trial, key)
 
 
 def bias_against_spectator(

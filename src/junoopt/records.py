@@ -87,8 +87,26 @@ class Flatness(TypedDict):
     sculpts: bool
 
 
+@dataclass(kw_only=True)
+class Findings:
+    """How good one set of predictions is. All of it is JSON; what could not be measured is None."""
+
+    validation: Scores = field(default_factory=dict)
+    test: Scores = field(default_factory=dict)
+    per_energy: list[dict[str, Any]] = field(default_factory=list)
+    resolution_of: str | None = None
+    """What `per_energy` is about, if not the target itself: E for log10(E)."""
+    overtrained: list[str] = field(default_factory=list)
+    """The classes whose training and test scores differ."""
+    confusion: Confusion | None = None
+    working_point: WorkingPoint | None = None
+    ranges: list[RangeScores] = field(default_factory=list)
+    flatness: list[Flatness] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
 @dataclass
-class TrialRecord:
+class TrialRecord(Findings):
     """What a search and the table of trials need of one trial. The rest is in its MLflow run."""
 
     number: int
@@ -106,19 +124,7 @@ class TrialRecord:
     search_seconds: float = 0.0
     """How long its search had run, over all resumes, when it ended."""
     error: str | None = None
-    validation: Scores = field(default_factory=dict)
-    test: Scores = field(default_factory=dict)
-    per_energy: list[dict[str, Any]] = field(default_factory=list)
-    resolution_of: str | None = None
-    """What `per_energy` is about, if not the target itself: E for log10(E)."""
     skill: Skill | None = None
-    overtrained: list[str] = field(default_factory=list)
-    """The classes whose training and test scores differ."""
-    confusion: Confusion | None = None
-    working_point: WorkingPoint | None = None
-    ranges: list[RangeScores] = field(default_factory=list)
-    flatness: list[Flatness] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
     data_notes: list[str] = field(default_factory=list)
     events: dict[str, int] = field(default_factory=dict)
     effective_events: dict[str, dict[str, float]] = field(default_factory=dict)
@@ -231,6 +237,8 @@ class Round:
     former_champion: FormerChampion | None = None
     best_settings: dict[str, Any] | None = None
     """All settings of the champion's trial, once the round is finished."""
+    stress: dict[str, Any] = field(default_factory=dict)
+    """A `metrics.measured.StressTable` for each alias."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

@@ -26,15 +26,17 @@ from junoopt.search.importance import setting_importance
 from junoopt.study.reporting import figure_jobs
 
 EXPRESSION = r"Sum$(pt_of_each_jet_in_the_barrel) / Length$(\nonsense_{of_the_very_same_jets})"
-OF_ANY_REGRESSION = {"resolution", "residuals", "predicted-against-true", "ranking"}
+OF_ANY_REGRESSION = {"tails", "resolution", "residuals", "predicted-against-true", "ranking"}
 OF_A_CUT = {"roc", "efficiency", "scores", "ranking", "merit"}
 NAMES = {
-    "window": {*OF_ANY_REGRESSION, "bias-against-radius", "objective"},
+    "window": {*OF_ANY_REGRESSION, "bias-against-radius", "objective", "resolution-terms"}
+    | {"resolution-against-radius", "resolution-against-theta"},
     "greedy": {*OF_ANY_REGRESSION, "greedy"},
     "tpe": {*OF_ANY_REGRESSION, "objective", "history", "importance"},
     "compare": {*OF_ANY_REGRESSION, "objective", "compare"},
     "tree": {*OF_A_CUT, "tree", "objective"},
-    "signed": {*OF_ANY_REGRESSION, "compare", "bias-against-pt", "bias-against-spectator-1"},
+    "signed": {*OF_ANY_REGRESSION, "compare", "bias-against-pt", "bias-against-spectator-1"}
+    | {"stress-1"},
     "charm": {*OF_A_CUT, "confusion", "merit-0", "merit-1"}
     | {"efficiency-against-m", "efficiency-against-pt"},
 }

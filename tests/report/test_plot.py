@@ -14,8 +14,11 @@ from junoopt import InputError, plot
 from junoopt.report.catalogue import OF_A_STUDY, OF_A_TRIAL
 
 STUDY_WITH = {
-    "window": ["resolution", "residuals", "predicted_against_true", "bias_against_radius"],
-    "signed": ["bias_against_spectator", "compare"],
+    "window": [
+        *("resolution", "residuals", "predicted_against_true", "bias_against_radius", "tails"),
+        *("resolution_terms", "resolution_against_radius", "resolution_against_theta"),
+    ],
+    "signed": ["bias_against_spectator", "compare", "stress"],
     "charm": ["roc", "efficiency", "scores", "confusion", "merit", "efficiency_against_spectator"],
     "tree": ["ranking", "tree"],
     "tpe": ["objective", "history", "importance"],

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import junoopt
-from junoopt.cli import figures, hits, models, results, studies, workspaces
+from junoopt.cli import evaluation, figures, hits, models, results, studies, workspaces
 from junoopt.errors import InputError, StudyError
 from junoopt.progress import say
 from junoopt.startup import tune_process
@@ -29,6 +29,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "report": figures.report,
     "ui": workspaces.ui,
     "predict": models.predict,
+    "evaluate": evaluation.evaluate,
     "export": models.export,
     "display": figures.display,
     "simulate": hits.simulate,

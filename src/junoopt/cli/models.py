@@ -80,12 +80,12 @@ def predict(
             model,
             inputs,
             output,
-            keep=_names(",".join(keep or [])),
-            columns=_names(columns) if columns else None,
+            keep=names_in(",".join(keep or [])),
+            columns=names_in(columns) if columns else None,
             geometry=geometry,
             layout=parse_layout(layout),
             join=join or [],
-            on=_names(on),
+            on=names_in(on),
             join_name=join_name,
             name=name,
             force=force,
@@ -112,5 +112,5 @@ def export(
     print(printable(f"Wrote {output}. Its columns: {', '.join(needed)}"))
 
 
-def _names(listed: str) -> list[str]:
+def names_in(listed: str) -> list[str]:
     return [name.strip() for name in listed.split(",") if name.strip()]

@@ -19,6 +19,8 @@ def print_plan(plan: dict[str, Any]) -> None:
     events = [f"{_either(counts)} {role}" for role, counts in plan["events"].items()]
     write(f"{plan['study']}: ready; {plan['task']}, by validation {plan['objective']}")
     write(f"  trials:   {trials} ({plan['method']}{conditions})")
+    if count := plan["stress"]:
+        write(f"  stress:   the best model under {count} shift{'s' * (count > 1)}")
     write(f"  events:   {'; '.join(events)}")
     for what, count in plan["counts"].items():
         write(f"    {what}: {count:,}")

@@ -5,10 +5,11 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from junoopt.cli.measured_text import print_stress
 from junoopt.cli.terminal import print_table, write
 from junoopt.cli.trial_text import print_matches, print_trial
 from junoopt.records import MetricFacts
-from junoopt.report.listing import digits
+from junoopt.report.listing import digits, score_text
 from junoopt.results import ConditionResult, RoundResult, TrialResult
 from junoopt.results.champions import way_back
 from junoopt.spec.plan import show, show_dimension
@@ -38,6 +39,7 @@ def print_result(result: RoundResult, as_json: bool) -> None:
         _print_choices(result, best)
         print_matches(result.round.matched)
         print_trial(best, result.objective.name)
+    print_stress(result)
     _print_models(result)
 
 
@@ -157,7 +159,7 @@ def _gap(value: float | None, error: float | None) -> str:
 
 
 def _cells(values: Mapping[str, float | None], scores: list[MetricFacts]) -> list[str]:
-    return [digits(values.get(score.name)) for score in scores]
+    return [score_text(values, score.name) for score in scores]
 
 
 def _heading(score: MetricFacts) -> str:

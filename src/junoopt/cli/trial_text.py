@@ -4,7 +4,7 @@ from typing import Any
 
 from junoopt.cli.terminal import print_table, write
 from junoopt.records import Confusion, RangeScores, TrialRecord, WorkingPoint
-from junoopt.report.listing import digits
+from junoopt.report.listing import digits, score_text
 
 MOST_NAMES = 100
 _CUT_HEADINGS = ["S", "B", "signal kept %", "background kept %"]
@@ -106,6 +106,9 @@ def _print_resolutions(trial: TrialRecord) -> None:
     ]
     write()
     print_table([f"true {trial.resolution_of or 'value'}", "resolution %", "bias %"], rows, 0)
+    if (chi2 := trial.test.get("abc_chi2")) is not None:
+        terms = ", ".join(f"{name} {score_text(trial.test, name)}" for name in "abc")
+        write(f"Its terms in %: {terms}; chi2 {chi2:.1f} for {trial.test['abc_ndf']:g} ndf")
 
 
 def _with_error(point: dict[str, Any], key: str) -> str:

@@ -49,7 +49,7 @@ def build_dataset(formulas: StudyFormulas) -> Dataset:
     refuse_giveaways(formulas, samples["train"])
     _check_precision(collector, samples["train"])
     if data.balance:
-        samples = {role: _balanced(sample) for role, sample in samples.items()}
+        samples = {role: balanced(sample) for role, sample in samples.items()}
     first = next(iter(source.samples))
     used = columns_of(*formulas.inputs.values())
     kinds = {name: kind for name, kind in formulas.columns(first).items() if name in used}
@@ -84,6 +84,7 @@ def build_dataset(formulas: StudyFormulas) -> Dataset:
         },
         target=next(iter(targets.values())) if len(targets) == 1 else None,
         targets=targets,
+        required=[name for name in formulas.inputs if name in source.required_columns()],
         class_weights=class_weights,
     )
 
@@ -114,10 +115,12 @@ def _split(
     return samples
 
 
-def _balanced(sample: Sample) -> Sample:
-    classes = sample.target.astype(np.intp)
-    totals = np.bincount(classes, sample.weight)
-    return replace(sample, weight=sample.weight * (totals.mean() / totals)[classes])
+def balanced(sample: Sample, like: Sample | None = None) -> Sample:
+    """With the factors that give the classes of `like`, by default its own, equal weights."""
+    like = like or sample
+    totals = np.bincount(like.target.astype(np.intp), like.weight)
+    factors = totals.mean() / totals[sample.target.astype(np.intp)]
+    return replace(sample, weight=sample.weight * factors)
 
 
 def _losses(collector: Collector) -> str:

@@ -149,6 +149,8 @@ class Dataset:
     """Its syntax tree, for a regression of one target."""
     targets: dict[str, Node] = field(default_factory=dict)
     """For any regression: each target's text and syntax tree."""
+    required: list[str] = field(default_factory=list)
+    """The inputs that are `Source.required_columns`."""
     class_weights: list[float] = field(default_factory=list)
     """Each class's summed weight over all three roles, before `balance`. None without weights."""
 

@@ -83,7 +83,7 @@ class StudyFormulas:
                 self.seen_by_model.setdefault(text, key)
         self._check_inputs(found.nodes | extra)
         self.inputs = {
-            name: node if "cross_apply" in never_learnt.get(name, "") else self._missing(node)
+            name: node if "cross_apply" in never_learnt.get(name, "") else self.with_missing(node)
             for name, node in (found.nodes | extra).items()
         }
         """The features, and all else that a trial needs besides target and weight."""
@@ -119,7 +119,7 @@ class StudyFormulas:
         first, *_ = [self._parse(sample, key, text) for sample in self._names]
         return first
 
-    def _missing(self, node: Node) -> Node:
+    def with_missing(self, node: Node) -> Node:
         return with_missing(node, self._sentinels)
 
     def _find_sentinels(self) -> dict[str, list[float]]:
@@ -146,7 +146,7 @@ class StudyFormulas:
         data, own, names = self.study.data, self.source.samples[sample], self._names[sample]
 
         def parsed(key: str, text: str) -> Node:
-            return self._missing(self._parse(sample, key, text))
+            return self.with_missing(self._parse(sample, key, text))
 
         cuts = self.source.cuts()
         if data.select is not None:
@@ -164,7 +164,7 @@ class StudyFormulas:
         for text in [*data.spectators, *self.source.spectators()]:
             spectators[text] = NO_VALUE  # such as a true mass, which the data lack
             with suppress(InputError):
-                spectators[text] = self._missing(names.parse(text))
+                spectators[text] = self.with_missing(names.parse(text))
         texts = [] if own.class_name else data.targets
         labels = [self._column_or_number(sample, "data.target", text) for text in texts]
         targets = [self._target(sample, label) for label in labels]
@@ -187,7 +187,7 @@ class StudyFormulas:
     def _target(self, sample: str, label: Node) -> Node:
         classes, labels = self.study.classes, self.study.data.class_labels
         if not classes or (not labels and classes == BINARY):
-            return self._missing(label)
+            return self.with_missing(label)
         is_text = label[0] == "column" and self._names[sample].columns[label[1]] == "text"
         target: Node = ["number", UNLISTED]
         for name, value in (labels or {"background": 0, "signal": 1}).items():
@@ -195,7 +195,7 @@ class StudyFormulas:
                 cause = f"'{value}' is text, but the target {self.study.data.target} is a number."
                 raise refusal(self.study, "data.classes", cause)
             typed = ["text", str(value)] if is_text else ["number", value * 1]
-            test = self._missing(["eq", label, typed])
+            test = self.with_missing(["eq", label, typed])
             target = ["where", test, ["number", classes.index(name)], target]
         return target
 
@@ -286,7 +286,7 @@ class StudyFormulas:
                 entries = self._entries_of(features)
                 names = Namespace(self._first.columns, entries)
                 for name, node in expand_features(entries, names, hidden).nodes.items():
-                    node = self._missing(node)
+                    node = self.with_missing(node)
                     nodes[name if self.inputs.get(name) == node else f" {node}"] = node
         return [nodes]
 

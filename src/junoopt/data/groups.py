@@ -102,13 +102,13 @@ def _real_repeats(
     keys = events.key
     for side in (events.role, *([events.file] if groups < PLENTY_OF_GROUPS else [])):
         across = side[rows] != side[first]
-        if across.any() and not _are_alike(collector, events, rows[across], first[across]):
+        if across.any() and not are_alike(collector, events, rows[across], first[across]):
             keys = np.where(keys == NO_KEY, NO_KEY, mix(keys, side.astype(np.uint64)))
             rows, first = _same_key(keys)
     return rows, first
 
 
-def _are_alike(collector: Collector, events: Events, rows: np.ndarray, others: np.ndarray) -> bool:
+def are_alike(collector: Collector, events: Events, rows: np.ndarray, others: np.ndarray) -> bool:
     """Whether these pairs resemble one another in anything that a model could learn by heart."""
     classes = _classes(collector, events)
     pairs = np.flatnonzero(classes[rows] == classes[others])

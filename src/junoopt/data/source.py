@@ -89,6 +89,22 @@ class Source(ABC):
         """Do the work that `chunks` needs done for all these studies, in one pass."""
         return None
 
+    @classmethod
+    def prepare_samples(
+        cls, wanted: Sequence[tuple[Any, list[str]]], ordered_map: OrderedMap, progress: Progress
+    ) -> None:
+        """As `prepare`, for sources that are open, each with the samples that will be read."""
+        cache = wanted[0][0].cache
+        cls.prepare([source.study for source, _ in wanted], cache, ordered_map, progress)
+
+    def follow_model(self, hit_settings: dict[str, Any] | None) -> None:
+        """From now on, compute columns as a model's `hit_settings` say, and calibrate nothing."""
+        return None
+
+    def required_columns(self) -> Collection[str]:
+        """A model that reads one of these gives no prediction where it is missing."""
+        return ()
+
     def feature_entries(self, features: str | list[Any]) -> list[Any]:
         """What stands under `features`, with each word for a set of features spelled out."""
         return list(features)

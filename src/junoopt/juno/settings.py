@@ -18,6 +18,7 @@ ENERGY = "true_energy"
 
 class JunoData(DataSettings):
     choices = ("window_ns", "train_events", "feature_set")
+    stress_keys = (*DataSettings.stress_keys, "electronics", "detector")
 
     target: Targets | None = ENERGY
     """Expression for the value to learn, for "is signal", or for one of `classes`."""
@@ -54,6 +55,9 @@ class JunoData(DataSettings):
         if isinstance(features, str) and features not in FEATURE_SETS:
             sets = ", ".join(FEATURE_SETS)
             raise ValueError(f"features: should be {sets}, or a list such as [nHits, R_cc]")
+
+    def own_cuts(self) -> list[str]:
+        return [f"true_r < {self.fiducial_radius_m!r}"] if self.fiducial_radius_m else []
 
     def extra_assessments(self) -> list[Callable[..., None]]:
         from junoopt.juno.metrics.a_tilde import assess_detector

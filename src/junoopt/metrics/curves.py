@@ -4,6 +4,8 @@ from typing import Any, TypedDict
 
 from junoopt.records import Confusion
 
+TAIL_SIGMAS = 3
+
 
 class Target(TypedDict):
     name: str
@@ -23,6 +25,35 @@ class ResidualHistogram(TypedDict):
     sigma: float
     total: float
     """With the events outside, so that the fitted density can be scaled to the counts."""
+
+
+class Tails(TypedDict):
+    """Residuals less the mean, and over the width, of the Gaussian at their true value."""
+
+    edges: list[float]
+    counts: list[float]
+    """Scaled to the effective number of events. The first and last bins hold all beyond."""
+    share: float
+    """In percent, beyond `TAIL_SIGMAS` on either side."""
+    share_error: float
+    energy: list[float]
+    below: list[float]
+    """In percent, at each true value."""
+    below_error: list[float]
+    above: list[float]
+    above_error: list[float]
+
+
+class Band(TypedDict):
+    """Gaussian fits in bins of a spectator, for the true values from `low` to `high`."""
+
+    low: float
+    high: float
+    value: list[float]
+    resolution: list[float | None]
+    resolution_error: list[float | None]
+    bias: list[float | None]
+    bias_error: list[float | None]
 
 
 class Map(TypedDict):
@@ -103,9 +134,11 @@ class Curves(TypedDict, total=False):
     absolute_resolution: list[dict[str, Any]]
     """Rows as in `per_energy`, in the target's unit, where relative ones mean nothing."""
     residuals: list[ResidualHistogram]
+    tails: Tails
     predicted_against_true: Map
     bias_against_spectators: dict[str, Profile]
     bias_against_radius: dict[str, list[float]]
+    against_position: dict[str, list[Band]]
     signal_class: str
     roc: RocCurve
     """The signal against the rest."""

@@ -2,15 +2,23 @@
 
 import numpy as np
 
-from junoopt.metrics.curves import Map, Profile, ResidualHistogram
+from junoopt.metrics.curves import TAIL_SIGMAS, Map, Profile, ResidualHistogram, Tails
 from junoopt.metrics.energies import EnergyGroups
 from junoopt.metrics.gaussian import Gaussians
 from junoopt.metrics.scored import Scored
-from junoopt.metrics.weighted import BLOCKS, bin_edges, bin_means, bin_numbers, rounded
+from junoopt.metrics.weighted import (
+    BLOCKS,
+    bin_edges,
+    bin_means,
+    bin_numbers,
+    effective_events,
+    rounded,
+)
 
 RESIDUAL_BINS = 40
 RESIDUAL_SIGMAS = 5
 MAP_BINS = 40
+PULL_BINS, FARTHEST_PULL = 64, 8
 
 
 def residual_histograms(groups: EnergyGroups, fits: Gaussians) -> list[ResidualHistogram]:
@@ -38,6 +46,33 @@ def residual_histograms(groups: EnergyGroups, fits: Gaussians) -> list[ResidualH
             )
         )
     return histograms
+
+
+def tails(groups: EnergyGroups, fits: Gaussians) -> Tails | None:
+    fitted, events = np.flatnonzero(np.isfinite(fits.sigma)), groups.events
+    if not len(fitted):
+        return None
+    rows = np.flatnonzero(np.isfinite(fits.sigma)[groups.group])
+    place, weight, group = groups.group[rows], events.weight[rows], events.group[rows]
+    pulls = (events.residuals[rows] - fits.mean[place]) / fits.sigma[place]
+    below, above = (
+        [rounded(each[fitted]) for each in _means(100.0 * is_far, place, weight, group)]
+        for is_far in (pulls < -TAIL_SIGMAS, pulls > TAIL_SIGMAS)
+    )
+    share, error = _means(100.0 * (np.abs(pulls) > TAIL_SIGMAS), 0 * place, weight, group)
+    bins = _even_bins(pulls, -FARTHEST_PULL, FARTHEST_PULL, PULL_BINS).clip(1, PULL_BINS) - 1
+    counts = np.bincount(bins, weight / weight.sum(), PULL_BINS) * effective_events(weight)
+    return Tails(
+        edges=np.linspace(-FARTHEST_PULL, FARTHEST_PULL, PULL_BINS + 1).tolist(),
+        counts=rounded(counts),
+        share=float(share[0]),
+        share_error=float(error[0]),
+        energy=np.array(groups.energies())[fitted].tolist(),
+        below=below[0],
+        below_error=below[1],
+        above=above[0],
+        above_error=above[1],
+    )
 
 
 def predicted_against_true(events: Scored) -> Map:
@@ -68,19 +103,26 @@ def bias_against(spectator: np.ndarray, events: Scored) -> Profile | None:
     if not is_known.any():
         return None
     spectator, weight = spectator[is_known], events.weight[is_known]
-    residuals = events.residuals[is_known]
     place = bin_numbers(bin_edges(spectator, weight), spectator)
-    total = np.bincount(place, weight)
-    is_filled = total > 0
-    share = weight / np.where(is_filled, total, np.inf)[place]
-    bias = np.bincount(place, share * residuals)
-    cell = place * BLOCKS + events.group[is_known] % BLOCKS
-    pulls = np.bincount(cell, share * (residuals - bias[place]), len(bias) * BLOCKS)
+    is_filled = np.bincount(place, weight) > 0
+    bias, error = _means(events.residuals[is_known], place, weight, events.group[is_known])
     return {
         "value": bin_means(place, spectator, weight)[is_filled].tolist(),
         "bias": rounded(bias[is_filled]),
-        "bias_error": rounded(np.linalg.norm(pulls.reshape(-1, BLOCKS), axis=1)[is_filled]),
+        "bias_error": rounded(error[is_filled]),
     }
+
+
+def _means(
+    values: np.ndarray, place: np.ndarray, weight: np.ndarray, group: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """In each bin, with their errors; 0 where the weights do not add up to more."""
+    total = np.bincount(place, weight)
+    share = weight / np.where(total > 0, total, np.inf)[place]
+    means = np.bincount(place, share * values)
+    cell = place * BLOCKS + group % BLOCKS
+    pulls = np.bincount(cell, share * (values - means[place]), len(means) * BLOCKS)
+    return means, np.linalg.norm(pulls.reshape(-1, BLOCKS), axis=1)
 
 
 def _even_bins(values: np.ndarray, low: float, high: float, bins: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Every kind of figure, by name. Each function yields those that its argument has the data for."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -12,10 +13,12 @@ from junoopt.report import (
     searches,
     shares,
     spectators,
+    stress,
+    tails,
     tree,
 )
 from junoopt.report.drawing import Drawing
-from junoopt.report.juno import radius
+from junoopt.report.juno import positions, radius, terms
 from junoopt.report.shown import ShownTrial, shown_conditions, some_conditions
 
 if TYPE_CHECKING:
@@ -39,6 +42,10 @@ OF_A_TASK: dict[str, Callable[[ShownTrial], Iterator[Drawing]]] = {
     "predicted-against-true": residuals.predicted_against_true,
     "bias-against-radius": radius.bias_against_radius,
     "bias-against-spectator": spectators.bias_against_spectator,
+    "resolution-terms": terms.resolution_terms,
+    "tails": tails.tails,
+    "resolution-against-radius": partial(positions.resolution_against, "radius"),
+    "resolution-against-theta": partial(positions.resolution_against, "theta"),
     "confusion": classification.confusion,
     "roc": classification.roc,
     "efficiency": cuts.efficiency,
@@ -47,7 +54,7 @@ OF_A_TASK: dict[str, Callable[[ShownTrial], Iterator[Drawing]]] = {
     "efficiency-against-spectator": spectators.efficiency_against_spectator,
 }
 """`Task.figures` chooses among these."""
-OF_A_MODEL = {"ranking": shares.ranking, "tree": tree.tree}
+OF_A_MODEL = {"stress": stress.stress, "ranking": shares.ranking, "tree": tree.tree}
 OF_A_TRIAL = OF_A_TASK | OF_A_MODEL
 OF_A_STUDY: dict[str, Callable[["RoundResult"], Iterator[Drawing]]] = {
     "objective": searches.objective,

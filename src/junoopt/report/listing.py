@@ -1,5 +1,28 @@
 """How the terminal and the page write scores."""
 
+from collections.abc import Mapping
+from math import floor, log10
+
 
 def digits(value: float | None, count: int = 4) -> str:
     return "" if value is None else f"{value:#.{count}g}".rstrip(".")
+
+
+def score_text(scores: Mapping[str, float | None], name: str) -> str:
+    """With its error, where the scores hold one."""
+    error = scores.get(f"{name}_error")
+    return with_error(scores.get(name), error) if error else digits(scores.get(name))
+
+
+def with_error(value: float | None, error: float | None, sign: str = "") -> str:
+    """Both to the error's second digit."""
+    if value is None:
+        return ""
+    if not error:
+        return f"{value:{sign}.2g}"
+    power = floor(log10(max(abs(value), error)))
+    power = 0 if -5 < power < 6 else power
+    value, error = value / 10**power, error / 10**power
+    decimals = max(0, 1 - floor(log10(error)))
+    text = f"{value:{sign}.{decimals}f} ± {error:.{decimals}f}"
+    return f"({text})e{power:+03}" if power else text

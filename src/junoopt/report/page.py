@@ -2,15 +2,16 @@
 
 import base64
 import json
+import re
 import shlex
-from math import floor, log10
 from typing import TYPE_CHECKING
 
 import jinja2
 
 from junoopt.errors import without_password
 from junoopt.metrics.overtraining import UNLIKELY
-from junoopt.report.listing import digits
+from junoopt.report.listing import digits, score_text, with_error
+from junoopt.report.measured import stress_notes, stress_rows
 from junoopt.report.shown import ShownTrial, score_label, unit_of, with_unit
 from junoopt.report.target import residual_unit, value_label
 from junoopt.spec.plan import show, show_dimension
@@ -39,11 +40,15 @@ def render_page(
         "digits": digits,
         "dimension": show_dimension,
         "literal": json.dumps,
+        "minus": _minus,
         "residual_unit": residual_unit,
+        "score": score_text,
         "setting": show,
         "shell": shlex.quote,
+        "stress_notes": stress_notes,
+        "stress_rows": stress_rows,
         "value_label": value_label,
-        "with_error": _with_error,
+        "with_error": lambda *numbers: _minus(with_error(*numbers)),
         "with_unit": with_unit,
     }
     scores = result.round.metrics.values()
@@ -78,15 +83,5 @@ def _agreements(shown: ShownTrial) -> dict[str, float]:
     return {name: found for name in classes if (found := scores.get(f"ks_{name}")) is not None}
 
 
-def _with_error(value: float | None, error: float | None, sign: str = "") -> str:
-    """Both to the error's second digit."""
-    if value is None:
-        return ""
-    if not error:
-        return f"{value:{sign}.2g}".replace("-", "−")
-    power = floor(log10(max(abs(value), error)))
-    power = 0 if -5 < power < 6 else power
-    value, error = value / 10**power, error / 10**power
-    decimals = max(0, 1 - floor(log10(error)))
-    text = f"{value:{sign}.{decimals}f} ± {error:.{decimals}f}".replace("-", "−")
-    return f"({text})e{power:+03}" if power else text
+def _minus(text: str) -> str:
+    return re.sub(r"(?<!e)-", "−", text)

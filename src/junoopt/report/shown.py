@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from junoopt.errors import InputError
 from junoopt.metrics.curves import Curves
+from junoopt.metrics.measured import StressTable
 from junoopt.metrics.metric import TARGET_UNIT
 from junoopt.records import MetricFacts, TrialDetails
 from junoopt.report.format_1 import current_curves
@@ -23,12 +24,14 @@ class ShownTrial:
     curves: Curves
     label: str
     """What a legend calls it."""
+    stress: StressTable | None = None
 
     @classmethod
     def of(cls, result: "RoundResult", trial: "TrialResult", label: str = "") -> "ShownTrial":
         details = result.details(trial)
         label = label or result.study + ("" if trial is result.best else f", trial {trial.number}")
-        return cls(trial, details, current_curves(details), label)
+        stress = next((each.stress for each in result.conditions if each.best is trial), None)
+        return cls(trial, details, current_curves(details), label, stress)
 
     @property
     def resolutions(self) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from junoopt.metrics.measured import StressTable
 from junoopt.records import ALL_FEATURES, ConditionRecord, MetricFacts, Round, TrialRecord
 from junoopt.results.differences import Difference, difference
 from junoopt.search.greedy import best_addition, epsilon_for
@@ -47,6 +48,7 @@ class ConditionResult:
     """Why a finished round left its best model out."""
     difference: Difference | None = None
     """Of its best from the champion's; None for the champion itself, and in other units."""
+    stress: StressTable | None = None
 
     @property
     def label(self) -> str:
@@ -104,6 +106,8 @@ def condition_result(
             gap = difference(trial, result.best, objective)
             trial.distance, trial.distance_error, trial.ties = gap.value, gap.error, gap.ties
     if round_.state == "finished":
+        if result.best and round_.stress.get(alias, {}).get("run_id") == result.best.run_id:
+            result.stress = round_.stress[alias]
         result.not_registered = round_.not_registered.get(alias)
         if version := round_.versions.get(alias):
             result.model_version = version

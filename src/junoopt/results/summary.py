@@ -64,6 +64,7 @@ def _outcome(condition: ConditionResult, objective: str) -> dict[str, Any]:
         "counts": best.counts if best else {},
         "data_notes": best.data_notes if best else [],
         "baseline": condition.baseline,
+        "stress": condition.stress,
     }
     if condition.steps is None:
         return outcome

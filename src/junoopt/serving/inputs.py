@@ -43,6 +43,7 @@ class HitInputs:
         settings: dict[str, Any] | None,
         geometry: str | Path | None,
         layout: Mapping[str, str] | None,
+        truth: Sequence[Location] = (),
     ) -> None:
         if settings is None:
             cause = "the model was trained on a table, so it takes no hits."
@@ -52,7 +53,13 @@ class HitInputs:
 
         keys = parse_layout([f"{key}={value}" for key, value in (layout or {}).items()])
         self.settings = _hit_settings(settings)
-        self.files = open_hit_files(locations, self.settings, geometry, layout=keys)
+        self.files = open_hit_files(locations, self.settings, geometry, truth, keys)
+
+    def kinds(self) -> dict[str, str]:
+        """Of the columns of `chunks`."""
+        truth = (name for file in self.files for name in file.events.truth)
+        names = ["event_id", *self.settings.variant.feature_set.names, *truth]
+        return dict.fromkeys(names, "number")
 
     def refuse_other_settings(self) -> None:
         from junoopt.juno.hit_settings import refuse_other_electronics

@@ -59,6 +59,8 @@ class MarkedRows:
     layout: Mapping[str, str] | None
     join: "Joined | None"
     force: bool
+    truth: list[Location] = field(default_factory=list)
+    """For hit files that keep it apart: a file for each location."""
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     total: int = 0
@@ -76,8 +78,25 @@ class MarkedRows:
                 with open_table(location, self.columns) as table:
                     yield from self._of_table(location, table)
 
+    def kinds(self, location: Location) -> dict[str, str]:
+        """Of the columns that can be kept."""
+        if self._holds_hits(location):
+            return self._hit_inputs([location]).kinds()
+        with open_table(location, self.columns) as table:
+            return dict(self._joined(table, location).kinds)
+
+    def _hit_inputs(self, files: list[Location]) -> HitInputs:
+        return HitInputs(files, self.predictor.hit_settings, self.geometry, self.layout, self.truth)
+
+    def _joined(self, table: Table, location: Location) -> Table:
+        if not self.join:
+            return table
+        from junoopt.serving.joined import JoinedTable
+
+        return JoinedTable(table, location, self.join, self.counts)
+
     def _holds_hits(self, location: Location) -> bool:
-        if self.geometry or self.layout:
+        if self.geometry or self.layout or self.truth:
             return True
         return not self.columns and holds_hits(location, self.predictor.hit_settings)
 
@@ -87,7 +106,7 @@ class MarkedRows:
 
         if self.join:
             raise InputError(f"{files[0]}: holds hits, and --join is for tables.")
-        hits = HitInputs(files, self.predictor.hit_settings, self.geometry, self.layout)
+        hits = self._hit_inputs(files)
         with self._unless_forced():
             hits.refuse_other_settings()
         chunks = hits.chunks(note_total, self.counts)
@@ -111,10 +130,7 @@ class MarkedRows:
         if settings := provenance.settings_of(table):
             with self._unless_forced():
                 provenance.refuse_other_settings(location, settings, feature_settings(predictor))
-        if self.join:
-            from junoopt.serving.joined import JoinedTable
-
-            table = JoinedTable(table, location, self.join, self.counts)
+        table = self._joined(table, location)
         needed = _needed(table, predictor)
         kept = self.select(table.location, table.names, table.find)
         chunks = table.chunks([*dict.fromkeys([*needed.values(), *kept.values()])])

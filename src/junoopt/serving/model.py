@@ -56,7 +56,7 @@ class Model:
         if self.predictor.domain is None:
             raise InputError("this model does not know its inputs' ranges. Train it again.")
         with explaining():
-            return Survey(self.predictor).in_domain(*self.predictor.read(self._completed(table)))
+            return Survey(self.predictor).in_domain(*self.predictor.read(self.with_computed(table)))
 
     def predict_hits(
         self,
@@ -80,9 +80,9 @@ class Model:
 
     def _values(self, table: Any) -> np.ndarray:
         with explaining():
-            return self.predictor.predict(self._completed(table), self._threads)
+            return self.predictor.predict(self.with_computed(table), self._threads)
 
-    def _completed(self, table: Any) -> Any:
+    def with_computed(self, table: Any) -> Any:
         """With the columns that the user's functions compute."""
         if not self._functions:
             return table

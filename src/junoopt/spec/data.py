@@ -28,6 +28,8 @@ Targets = str | Annotated[Names, Field(max_length=MOST_CLASSES), AfterValidator(
 class DataSettings(Section):
     choices: ClassVar[tuple[str, ...]] = ("train_events",)
     """The keys that leave the validation events and their target alone, so may be searched."""
+    stress_keys: ClassVar[tuple[str, ...]] = ("test", "weight")
+    """The keys that a trained model can meet other values of."""
 
     source: str
     target: Targets | None = None
@@ -65,6 +67,10 @@ class DataSettings(Section):
 
     def extra_assessments(self) -> list[Callable[..., None]]:
         """What adds the source's own scores and curves to those of the task."""
+        return []
+
+    def own_cuts(self) -> list[str]:
+        """As expressions: what the source's own keys cut, besides `select`."""
         return []
 
     def all_samples(self) -> dict[str, SampleSettings]:

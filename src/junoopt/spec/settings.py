@@ -72,7 +72,7 @@ def rebase(value: Any, old_folder: Path, new_folder: Path, path: str = "data") -
         }
     if isinstance(value, list):
         return [rebase(item, old_folder, new_folder, path) for item in value]
-    *sections, key = path.removeprefix("search.compare.").split(".")
+    *sections, key = re.sub(r"^(search\.compare|stress)\.", "", path).split(".")
     is_file = sections[:1] == ["data"] and (
         key in PATH_KEYS if not sections[1:] else key == "files"
     )
@@ -113,6 +113,8 @@ def resolve(
 
 def _keys(path: str) -> list[str]:
     # Under these, the rest of the path is one key that has dots of its own.
+    if path.startswith("stress."):
+        return path.split(".", 1)
     has_dotted_keys = path.startswith(("search.space.", "search.compare.", "model.ranges."))
     return path.split(".", 2 if has_dotted_keys else -1)
 

@@ -21,6 +21,7 @@ from junoopt.spec.data import BINARY, MOST_CLASSES, DataSettings
 from junoopt.spec.model import ModelSettings
 from junoopt.spec.scoring import Yields
 from junoopt.spec.search import Search
+from junoopt.spec.stress import Stress, check_keys
 
 if TYPE_CHECKING:
     from junoopt.learners.base import Learner
@@ -57,6 +58,9 @@ class Study(Section):
     """For classification: the expected events, with which a figure of merit picks a cut."""
     baseline: str | None = None
     """An existing score or estimate, scored on the same events and shown beside the trials."""
+    # No trial depends on it, so it is left out of their settings, and changing it trains nothing.
+    stress: Stress = Field(default_factory=dict, exclude=True)
+    """The best model, not trained again, is scored with each value of each key in turn."""
 
     _file: Path = PrivateAttr(Path("study.yaml"))
     _attachments: Attachments = PrivateAttr(NO_ATTACHMENTS)
@@ -145,6 +149,8 @@ class Study(Section):
         if (self._attachments.data is not None) != (data.source == "frame"):
             raise ValueError("data.source: a DataFrame, given from Python, goes with `frame` alone")
         data.check_features(self.features)
+        known = type(data).model_fields
+        check_keys(self.stress, [key for key in data.stress_keys if key in known])
         has_classes = any(sample.class_name for sample in data.all_samples().values())
         if self.task == "regression":
             for key, is_used in {

@@ -6,6 +6,8 @@ from typing import Any
 from junoopt.data import sources
 from junoopt.spec import Study
 from junoopt.spec.plan import Plan
+from junoopt.spec.stress import shifts_of
+from junoopt.study.stress import check_stress
 
 
 class Inspector:
@@ -29,6 +31,7 @@ class Inspector:
     def describe(self, plan: Plan) -> dict[str, Any]:
         """What would run. `trials` is None where only running tells."""
         overviews = [self.overview(study, whole=True) for study in plan.table_variants()]
+        check_stress(plan)
         champion = self.overview(plan.trial(plan.champion.values))
         each = plan.trials_for_each_condition
         roles = dict.fromkeys(role for overview in overviews for role in overview.events)
@@ -40,6 +43,7 @@ class Inspector:
             "conditions": len(plan.conditions),
             "trials": each and each * len(plan.conditions),
             "minutes": plan.search.minutes,
+            "stress": len(shifts_of(plan.study.stress)),
             "screen": plan.search.screen,
             "features": sorted({len(overview.features) for overview in overviews}),
             "events": {

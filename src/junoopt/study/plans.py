@@ -135,7 +135,7 @@ def _not_inherited(own: Settings, theirs: Settings) -> list[str]:
     def value(settings: Settings, section: str, key: str) -> Any:
         return settings[section].get(key) if isinstance(settings.get(section), dict) else None
 
-    paths = ["name", "search"]
+    paths = ["name", "search", "stress"]
     if value(own, "search", "method") == "greedy":
         paths.append("model.top_features")
     if value(own, "data", "target") not in (None, value(theirs, "data", "target")):

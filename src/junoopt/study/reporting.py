@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from junoopt.errors import InputError
 from junoopt.io.atomic import atomic_write
 from junoopt.report.shown import ShownTrial, chosen_trial, shown_conditions
-from junoopt.results import RoundResult
+from junoopt.results import RoundResult, TrialResult
 from junoopt.study.stored import Stored
 
 if TYPE_CHECKING:
@@ -65,6 +65,12 @@ def _trial_pictures(result: RoundResult) -> dict[str, bytes]:
 
     assert result.best
     return _as_artifacts(trial_drawings(ShownTrial.of(result, result.best), MOST_LOGGED))
+
+
+def stress_pictures(result: RoundResult, trial: TrialResult) -> dict[str, bytes]:
+    from junoopt.report.stress import stress
+
+    return _as_artifacts(list(stress(ShownTrial.of(result, trial))))
 
 
 def _study_pictures(result: RoundResult) -> dict[str, bytes]:

@@ -8,14 +8,14 @@ from typing import Any
 
 from junoopt.data import sources
 from junoopt.data.cache import Cache
-from junoopt.errors import InputError
+from junoopt.errors import InputError, StudyError
 from junoopt.execution.executors import Executors
 from junoopt.execution.signals import Interrupts
 from junoopt.progress import progress_bar, say
 from junoopt.records import Round
 from junoopt.results import RoundResult
 from junoopt.spec.plan import Plan
-from junoopt.study import rounds
+from junoopt.study import rounds, stress
 from junoopt.study.checking import Inspector
 from junoopt.study.datasets import DatasetStore
 from junoopt.study.loop import Loop, suitable_nodes
@@ -45,6 +45,7 @@ def run_studies(
         for plan in plans:
             if session.finished_round(plan) is None:
                 session.inspector.check(plan)
+            stress.check_stress(plan)
         for plan in plans:
             yield session.run(reload_plan(plan, stored))
 
@@ -74,10 +75,27 @@ class Session(ExitStack):
         return round_ if self._recorder.connect().has_models(round_) else None
 
     def run(self, plan: Plan) -> RoundResult:
+        name, finished = plan.study.name, self.finished_round(plan)
+        result = self._stored.result(finished) if finished else self._train(plan)
+        is_due = stress.is_due(result, plan, self._cache)
+        if finished:
+            news = "only `stress` has changed" if is_due else "nothing has changed"
+            say(f"{name}: finished already, and {news}. --fresh starts a new round.")
+        return self._stress(plan, result) if is_due else result
+
+    def _stress(self, plan: Plan, result: RoundResult) -> RoundResult:
+        tracker = self._recorder.connect()
+        self._workspace.upgrade(self._migrate)
+        with self._workspace.holding(name := plan.study.name):
+            self._stored.trial_storage.migrate(name)
+            latest = self._stored.round(name)
+            if (latest.id, latest.versions) != (result.round.id, result.round.versions):
+                raise StudyError(f"{name} was run by another process meanwhile. Run it again.")
+            arguments = self._stored, self._cache, self._executors, tracker
+            return stress.stress_round(result, plan, *arguments)
+
+    def _train(self, plan: Plan) -> RoundResult:
         name = plan.study.name
-        if round_ := self.finished_round(plan):
-            say(f"{name}: finished already, and nothing has changed. --fresh starts a new round.")
-            return self._stored.result(round_)
         features = self.inspector.check(plan)
         self._get_ready(plan)
         with self._workspace.holding(name):

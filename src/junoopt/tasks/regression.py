@@ -5,6 +5,7 @@ from junoopt.metrics.regression_curves import (
     bias_against,
     predicted_against_true,
     residual_histograms,
+    tails,
 )
 from junoopt.metrics.scored import Scored
 from junoopt.plugins import TASKS
@@ -39,6 +40,8 @@ def _assess(study: Study, events: dict[str, Scored], result: Assessment) -> None
         where = [f"{row['energy']:g}" for row in rows if row.get("failure") == failure]
         result.notes.append(f"The Gaussian fit failed at {', '.join(where)}: {failure}.")
     curves["residuals"] = residual_histograms(groups, fits)
+    if found := tails(groups, fits):
+        curves["tails"] = found
     curves["predicted_against_true"] = predicted_against_true(test)
     for name, values in watched_spectators(study, test).items():
         if profile := bias_against(values, test):
@@ -54,9 +57,13 @@ TASKS.add(
         assessor=_assess,
         figures=(
             "resolution",
+            "resolution-terms",
             "residuals",
+            "tails",
             "predicted-against-true",
             "bias-against-radius",
+            "resolution-against-radius",
+            "resolution-against-theta",
             "bias-against-spectator",
         ),
     )

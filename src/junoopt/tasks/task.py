@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -11,27 +10,12 @@ from junoopt.metrics.metric import Metric
 from junoopt.metrics.scored import Scored
 from junoopt.metrics.weighted import number
 from junoopt.plugins import METRICS
-from junoopt.records import Confusion, Flatness, RangeScores, Scores, WorkingPoint
+from junoopt.records import Findings, RangeScores, Scores
 from junoopt.spec import Study
 
 
-@dataclass
-class Assessment:
-    """How good one set of predictions is. All of it is JSON; what could not be measured is None.
-
-    `records.TrialRecord` describes the fields that it shares.
-    """
-
-    validation: Scores = field(default_factory=dict)
-    test: Scores = field(default_factory=dict)
-    per_energy: list[dict[str, Any]] = field(default_factory=list)
-    resolution_of: str | None = None
-    overtrained: list[str] = field(default_factory=list)
-    confusion: Confusion | None = None
-    working_point: WorkingPoint | None = None
-    ranges: list[RangeScores] = field(default_factory=list)
-    flatness: list[Flatness] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+@dataclass(kw_only=True)
+class Assessment(Findings):
     curves: Curves = field(default_factory=Curves)
 
 
@@ -57,7 +41,8 @@ class Task:
 
     def assess(self, study: Study, events: dict[str, Scored]) -> Assessment:
         """`events` has the roles validation and test, and perhaps train."""
-        result = Assessment(*_measure(study, events["validation"], events["test"]))
+        validation, test = _measure(study, events["validation"], events["test"])
+        result = Assessment(validation=validation, test=test)
         result.curves["figures"] = list(self.figures)
         for variable, edges in (study.model.ranges or {}).items():
             for place, (low, high) in enumerate(zip(edges, [*edges[1:], None], strict=True)):

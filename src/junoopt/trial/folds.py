@@ -13,6 +13,7 @@ from junoopt.learners.learning import fit
 from junoopt.runtime.parts import predict_parts
 from junoopt.spec import Study
 from junoopt.trial.jobs import training_events
+from junoopt.trial.required import only_where_known
 
 STOPPING_EVERY = 6
 """One in this many of a fold's training groups stops the boosting, so the held-out ones don't."""
@@ -43,10 +44,11 @@ def deal_folds(pool: Sample, folds: int, by_class: bool) -> Iterator[Fold]:
         yield Fold(*(np.flatnonzero(use[group] == field) for field in range(3)))
 
 
-def out_of_fold(study: Study, job: Job, pool: Sample, folds: int) -> np.ndarray:
+def out_of_fold(study: Study, job: Job, pool: Sample, required: list[str]) -> np.ndarray:
     """`job` gives all but the events."""
+    assert study.data.folds
     rows, predictions = [], []
-    for fold in deal_folds(pool, folds, study.task_kind.has_classes):
+    for fold in deal_folds(pool, study.data.folds, study.task_kind.has_classes):
         fold_job = replace(
             job,
             train=training_events(study, pool.take(fold.train)),
@@ -54,7 +56,7 @@ def out_of_fold(study: Study, job: Job, pool: Sample, folds: int) -> np.ndarray:
             pruning_threshold=None,
             cache=None,
         )
-        parts = fit(study.model, fold_job).parts
+        parts = only_where_known(fit(study.model, fold_job).parts, required)
         rows.append(fold.held_out)
         predictions.append(predict_parts(parts, pool.take(fold.held_out).inputs, job.threads))
     return np.concatenate(predictions)[np.argsort(np.concatenate(rows))]

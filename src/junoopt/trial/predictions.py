@@ -32,7 +32,7 @@ def prediction_columns(
         features = dataset.features if study.model.top_features else features
         job = make_job(dataset, threads, None, study, features)
         pool = concatenate([dataset.train, dataset.validation])
-        pooled = out_of_fold(study, job, pool, study.data.folds)
+        pooled = out_of_fold(study, job, pool, dataset.required)
         held_out["train"], held_out["validation"] = np.split(pooled, [len(dataset.train)])
     tables = {}
     for role in roles:

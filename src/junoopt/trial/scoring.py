@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from junoopt.data.dataset import Dataset, Sample
+from junoopt.data.formulas import StudyFormulas
 from junoopt.metrics.quantity import Quantity
 from junoopt.metrics.scored import Scored
-from junoopt.metrics.weighted import bin_numbers, effective_events
+from junoopt.metrics.weighted import BLOCKS, bin_numbers, effective_events
 from junoopt.metrics.yields import ExpectedYields
 from junoopt.spec import Study
 from junoopt.spec.scoring import Yields
@@ -41,7 +42,7 @@ def assess(
 
 
 def has_prediction(prediction: np.ndarray) -> np.ndarray:
-    return np.isfinite(prediction).reshape(len(prediction), -1).all(axis=1)
+    return np.isfinite(prediction).all(axis=tuple(range(1, prediction.ndim)))
 
 
 def effective_counts(sample: Sample, classes: list[str]) -> dict[str, float]:
@@ -51,7 +52,22 @@ def effective_counts(sample: Sample, classes: list[str]) -> dict[str, float]:
     }
 
 
-def scored_events(
+def frozen_events(
+    formulas: StudyFormulas, sample: Sample, prediction: np.ndarray, is_relative: bool | None
+) -> Scored:
+    """For a `Scorecard`. `is_relative` is the model's study's, as these events may span little."""
+    assert sample.identity is not None
+    study, group = formulas.study, (sample.identity.group % BLOCKS).astype(np.intp)
+    events = _events(study, study.classes, sample, prediction, group)
+    if study.classes or not len(sample):
+        return events
+    (label,) = next(iter(formulas.samples.values())).labels
+    quantity = Quantity.of(study.data.targets[0], label, sample.target)
+    known = quantity.is_relative if is_relative is None else is_relative
+    return replace(events, quantity=replace(quantity, is_relative=known))
+
+
+def _events(
     study: Study, classes: list[str], sample: Sample, prediction: np.ndarray, group: np.ndarray
 ) -> Scored:
     """Those that have a prediction and a weight."""
@@ -73,7 +89,7 @@ def scored_events(
 
 
 def _scored(study: Study, dataset: Dataset, sample: Sample, prediction: np.ndarray) -> Scored:
-    events = scored_events(study, dataset.classes, sample, prediction, sample.group_numbers())
+    events = _events(study, dataset.classes, sample, prediction, sample.group_numbers())
     if study.yields is None and not study.metric.needs_yields:
         return events
     yields = study.yields or Yields()

@@ -16,10 +16,12 @@ from junoopt.metrics.skill import skill
 from junoopt.records import Outcome, TrialRecord
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
+from junoopt.trial import truth
 from junoopt.trial.bootstrap import resampled_scores
 from junoopt.trial.folds import out_of_fold
 from junoopt.trial.jobs import FitCache, make_job
 from junoopt.trial.predictor import make_predictor
+from junoopt.trial.required import only_where_known
 from junoopt.trial.scoring import assess, effective_counts, has_prediction
 
 
@@ -38,7 +40,8 @@ def run_trial(
     fit_seconds = time.perf_counter() - start
     features = list(fitted.ranking) if study.model.top_features else job.features
     used = replace(dataset, train=job.train)
-    predictor = make_predictor(used, study, features, fitted.parts, fitted.details, cache)
+    parts = only_where_known(fitted.parts, dataset.required)
+    predictor = make_predictor(used, study, features, parts, fitted.details, cache)
 
     samples, predictions = _predict(study, dataset, job, predictor)
     events, assessment = assess(study, dataset, samples, predictions)
@@ -77,6 +80,8 @@ def run_trial(
         fit_seconds=fit_seconds,
         seconds=time.perf_counter() - start,
     )
+    found = truth.describe_truth(study, trial, predictor.outputs, events["test"])
+    predictor.details = predictor.details | {truth.KEY: found}
     return Outcome(trial, study.model_dump(mode="json"), predictor.to_files(), details)
 
 
@@ -101,7 +106,7 @@ def _predict(
     if study.data.folds or study.model.cross_apply:
         pool = samples["validation"] = concatenate([dataset.train, dataset.validation])
         if study.data.folds:
-            predictions["validation"] = out_of_fold(study, job, pool, study.data.folds)
+            predictions["validation"] = out_of_fold(study, job, pool, dataset.required)
         else:  # each row goes to the model that never saw it
             predictions["validation"] = predictor.predict_inputs(pool.inputs, job.threads)
             samples["train"], predictions["train"] = pool, predictions["validation"]

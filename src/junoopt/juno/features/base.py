@@ -24,6 +24,8 @@ class FeatureSet(ABC):
     """Whether `data.window_ns` changes the features."""
     total_charge: str | None = None
     """The feature that an energy is learnt relative to by default."""
+    required: Sequence[str] = ()
+    """A model that reads one of these features gives no prediction where it is missing."""
     calibration_events: int = 0
     """If above 0, `calibrate` is given up to this many events, which then only ever train."""
     calibration: Any = None

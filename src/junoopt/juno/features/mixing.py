@@ -28,6 +28,7 @@ class Mixture(FeatureSet):
         self.name = "+".join(each.name for each in sets)
         self.version = "+".join(each.version for each in sets)
         self.names = [*(name for each in sets for name in each.names), *expressions]
+        self.required = [name for each in sets for name in each.required]
         self.has_window = any(each.has_window for each in sets)
         self.calibration_events = max(each.calibration_events for each in sets)
 

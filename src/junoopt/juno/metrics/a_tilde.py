@@ -2,10 +2,12 @@
 
 from dataclasses import asdict, fields
 from math import nan
+from typing import Any
 
 import numpy as np
 
 from junoopt.juno.constants import REPORTED_ENERGIES
+from junoopt.juno.metrics.positions import against_position
 from junoopt.juno.metrics.resolution import FEWEST_POINTS, ResolutionCurve, fit_resolution
 from junoopt.metrics.energies import EnergyGroups
 from junoopt.metrics.gaussian import Gaussians
@@ -22,7 +24,7 @@ END_MARGIN = 1.1
 
 
 def assess_detector(study: Study, events: dict[str, Scored], result: Assessment) -> None:
-    """For a regression on JUNO's events: the bias against the radius, and an energy's ã."""
+    """For a regression on JUNO's events: how it fares across the detector, and an energy's ã."""
     test = events["test"]
     if test.classes:
         return
@@ -37,6 +39,11 @@ def assess_detector(study: Study, events: dict[str, Scored], result: Assessment)
             "bias": bias["bias"],
             "bias_error": bias["bias_error"],
         }
+    if len(test) and {"true_r", "true_z"} <= test.spectators.keys():
+        is_energy = test.quantity.name == "true_energy"
+        if is_energy and 2 * len(inner := _away_from_ends(test)) > len(test):
+            test = test.take(inner)
+        result.curves["against_position"] = against_position(test, by_value=is_energy)
 
 
 def _assess_objective(study: Study, events: dict[str, Scored], result: Assessment) -> None:
@@ -46,18 +53,18 @@ def _assess_objective(study: Study, events: dict[str, Scored], result: Assessmen
 
 
 def _fit_test_events(result: Assessment) -> None:
-    rows = result.per_energy
-    points = [[row[key] for key in ("energy", "resolution", "resolution_error")] for row in rows]
-    if curve := _fit(np.array(points, float).reshape(-1, 3), any("low" in row for row in rows)):
+    if curve := fit_resolution(*fitted_rows(result.per_energy).T):
         result.test |= asdict(curve)
     else:
         result.test |= dict.fromkeys(field.name for field in fields(ResolutionCurve))
         result.notes.append(f"The a, b, c fit failed: it needs {FEWEST_POINTS} test energies.")
 
 
-def _fit(table: np.ndarray, is_binned: bool) -> ResolutionCurve | None:
-    """Each row has an energy, its resolution and the error of that."""
-    return fit_resolution(*table[_points_to_fit(table[:, 0], is_binned)].T)
+def fitted_rows(per_energy: list[dict[str, Any]]) -> np.ndarray:
+    """The energy, the resolution and its error, of each point that the a, b, c fit uses."""
+    keys = ("energy", "resolution", "resolution_error")
+    table = np.array([[row[key] for key in keys] for row in per_energy], float).reshape(-1, 3)
+    return table[_points_to_fit(table[:, 0], any("low" in row for row in per_energy))]
 
 
 def _points_to_fit(energies: np.ndarray, is_binned: bool) -> np.ndarray | slice:
@@ -68,9 +75,13 @@ def _points_to_fit(energies: np.ndarray, is_binned: bool) -> np.ndarray | slice:
     return slice(1, -1) if len(energies) >= FEWEST_POINTS + 2 else slice(None)
 
 
-def _scorer(events: Scored) -> Scorer:
+def _away_from_ends(events: Scored) -> np.ndarray:
     true = events.true_and_predicted[0]
-    inner = np.flatnonzero((true > true.min() * END_MARGIN) & (true < true.max() / END_MARGIN))
+    return np.flatnonzero((true > true.min() * END_MARGIN) & (true < true.max() / END_MARGIN))
+
+
+def _scorer(events: Scored) -> Scorer:
+    inner = _away_from_ends(events)
     if not len(inner) or not events.quantity.is_relative:
         return lambda weight: nan
     groups = EnergyGroups(events.take(inner))
@@ -92,7 +103,8 @@ def _scorer(events: Scored) -> Scorer:
 
 
 def _of_resolutions(energies: np.ndarray, fits: Gaussians, is_binned: bool) -> float:
-    curve = _fit(np.column_stack([energies, fits.sigma, fits.sigma_error]), is_binned)
+    used = _points_to_fit(energies, is_binned)
+    curve = fit_resolution(energies[used], fits.sigma[used], fits.sigma_error[used])
     return curve.a_tilde if curve else nan
 
 

@@ -16,10 +16,19 @@ class ResolutionCurve:
     b: float
     c: float
     a_tilde: float
+    a_error: float
+    b_error: float
+    c_error: float
     a_tilde_error: float
+    abc_chi2: float
+    abc_ndf: int
 
     def at(self, energy: np.ndarray) -> np.ndarray:
-        return np.sqrt(self.a**2 / energy + self.b**2 + (self.c / energy) ** 2)
+        return resolution_at(energy, self.a, self.b, self.c)
+
+
+def resolution_at(energy: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
+    return np.sqrt(a**2 / energy + b**2 + (c / energy) ** 2)
 
 
 def fit_resolution(
@@ -39,11 +48,13 @@ def fit_resolution(
         curve, previous = np.sqrt(terms @ squares), curve
         if np.abs(curve / previous - 1).max() < 1e-5:
             break
-    a, b, c = np.sqrt(squares).tolist()
-    a_tilde = float(np.sqrt(EFFECTIVE @ squares))
-    norms = np.linalg.norm(slopes, axis=0)
-    error_of_square = np.linalg.norm((EFFECTIVE / norms) @ np.linalg.pinv(slopes / norms))
-    return ResolutionCurve(a, b, c, a_tilde, float(error_of_square / (2 * a_tilde)))
+    combined, norms = np.vstack([np.eye(3), EFFECTIVE]), np.linalg.norm(slopes, axis=0)
+    values = np.sqrt(combined @ squares)
+    of_squares = np.linalg.norm((combined / norms) @ np.linalg.pinv(slopes / norms), axis=1)
+    # Near zero, a term can be no more uncertain than the root of its square's error.
+    errors = (of_squares / np.maximum(2 * values, np.sqrt(of_squares))).tolist()
+    chi2 = float((((resolution - curve) / error) ** 2).sum())
+    return ResolutionCurve(*[*values.tolist(), *errors, chi2, len(energy) - 3])
 
 
 def _non_negative_fit(columns: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What the simulation and hit files share as sources: features from hits, by way of the cache."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar
@@ -80,10 +80,18 @@ class HitSource(Source):
         )
 
     def spectators(self) -> list[str]:
-        return [RADIUS]
+        return [RADIUS, "true_z"]
 
     def hit_settings(self) -> dict[str, Any]:
         return self.settings_for_hits().to_json()
+
+    def follow_model(self, hit_settings: dict[str, Any] | None) -> None:
+        assert hit_settings is not None
+        self.feature_set = HitSettings.from_json(hit_settings).variant.feature_set
+        self.uncalibrated = self.feature_set
+
+    def required_columns(self) -> Collection[str]:
+        return self.uncalibrated.required
 
     def feature_settings(self) -> dict[str, dict[str, Any]]:
         return self.settings_for_hits().feature_settings()
@@ -93,10 +101,17 @@ class HitSource(Source):
         cls, studies: list[Study], cache: Cache, ordered_map: OrderedMap, progress: Progress
     ) -> None:
         distinct = {(it.file, it.seed, repr(it.data)): it for it in studies}.values()
+        opened = [cls(study, cache) for study in distinct]
+        cls.prepare_samples([(it, list(it.samples)) for it in opened], ordered_map, progress)
+
+    @classmethod
+    def prepare_samples(
+        cls, wanted: Sequence[tuple[Any, list[str]]], ordered_map: OrderedMap, progress: Progress
+    ) -> None:
         needs = [
             source._need(series, variant)
-            for source in (cls(study, cache) for study in distinct)
-            for sample in source.samples
+            for source, samples in wanted
+            for sample in samples
             for series in source.series(sample)
             for variant in (None, source.variant)
         ]

@@ -4,9 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from junoopt.juno.constants import REPORTED_ENERGIES
-from junoopt.juno.metrics.resolution import ResolutionCurve
+from junoopt.juno.metrics.resolution import resolution_at
 from junoopt.metrics.curves import Target
 from junoopt.report.axes import DASHES, colour
+from junoopt.report.listing import score_text
 from junoopt.report.shown import ShownTrial
 
 PUBLISHED = {
@@ -31,18 +32,16 @@ def is_energy(target: Target) -> bool:
 
 
 def a_tilde_text(trial: ShownTrial) -> str:
-    curve = _fitted_curve(trial)
-    return f"ã = ({curve.a_tilde:.3f} ± {curve.a_tilde_error:.3f})%" if curve else ""
+    text = score_text(trial.record.test, "a_tilde")
+    return text and f"ã = ({text})%"
 
 
 def plot_fitted_curve(axes: Axes, trial: ShownTrial, low: float, high: float, tint: str) -> None:
-    if curve := _fitted_curve(trial):
+    if a_tilde_text(trial):
+        a, b, c = (trial.record.test[name] or 0 for name in "abc")
         energies = np.geomspace(low, high, 100)
-        text = (
-            f"√(a²/E + b² + c²/E²): {a_tilde_text(trial)}\n"
-            f"a = {curve.a:.2f}, b = {curve.b:.2f}, c = {curve.c:.2f}"
-        )
-        axes.plot(energies, curve.at(energies), color=tint, label=text)
+        text = f"√(a²/E + b² + c²/E²): {a_tilde_text(trial)}\na = {a:.2f}, b = {b:.2f}, c = {c:.2f}"
+        axes.plot(energies, resolution_at(energies, a, b, c), color=tint, label=text)
 
 
 def plot_published(axes: Axes) -> None:
@@ -53,10 +52,3 @@ def plot_published(axes: Axes) -> None:
     for number, (name, values) in enumerate(PUBLISHED.items()):
         tint = colour(number + 2)  # the first two are left for models
         axes.plot(REPORTED_ENERGIES, values, DASHES[number], color=tint, lw=0.9, label=name)
-
-
-def _fitted_curve(trial: ShownTrial) -> ResolutionCurve | None:
-    scores = trial.record.test
-    values = [scores.get(name) for name in ("a", "b", "c", "a_tilde", "a_tilde_error")]
-    known = [value for value in values if value is not None]
-    return ResolutionCurve(*known) if known == values else None
