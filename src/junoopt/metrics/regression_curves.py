@@ -55,18 +55,23 @@ def tails(groups: EnergyGroups, fits: Gaussians) -> Tails | None:
     rows = np.flatnonzero(np.isfinite(fits.sigma)[groups.group])
     place, weight, group = groups.group[rows], events.weight[rows], events.group[rows]
     pulls = (events.residuals[rows] - fits.mean[place]) / fits.sigma[place]
-    below, above = (
-        [rounded(each[fitted]) for each in _means(100.0 * is_far, place, weight, group)]
-        for is_far in (pulls < -TAIL_SIGMAS, pulls > TAIL_SIGMAS)
-    )
-    share, error = _means(100.0 * (np.abs(pulls) > TAIL_SIGMAS), 0 * place, weight, group)
+
+    def shares(is_far: np.ndarray, place: np.ndarray, shown: np.ndarray) -> list[list[float]]:
+        """An empty tail is as uncertain as one event."""
+        share, error = (each[shown] for each in _means(100.0 * is_far, place, weight, group))
+        sums, squares = (np.bincount(place, each)[shown] for each in (weight, weight**2))
+        return [rounded(share), rounded(np.where(share == 0, 100 * squares / sums**2, error))]
+
+    below = shares(pulls < -TAIL_SIGMAS, place, fitted)
+    above = shares(pulls > TAIL_SIGMAS, place, fitted)
+    share, error = shares(np.abs(pulls) > TAIL_SIGMAS, np.zeros_like(place), np.array([0]))
     bins = _even_bins(pulls, -FARTHEST_PULL, FARTHEST_PULL, PULL_BINS).clip(1, PULL_BINS) - 1
     counts = np.bincount(bins, weight / weight.sum(), PULL_BINS) * effective_events(weight)
     return Tails(
         edges=np.linspace(-FARTHEST_PULL, FARTHEST_PULL, PULL_BINS + 1).tolist(),
         counts=rounded(counts),
-        share=float(share[0]),
-        share_error=float(error[0]),
+        share=share[0],
+        share_error=error[0],
         energy=np.array(groups.energies())[fitted].tolist(),
         below=below[0],
         below_error=below[1],

@@ -14,7 +14,7 @@ from junoopt.report.listing import score_text
 from junoopt.report.shown import ShownTrial
 from junoopt.report.target import value_label
 
-TERMS = {"a": ("a / √E", 0.5), "b": ("b", 0), "c": ("c / E", 1)}
+TERMS = {"a": ("a / √E", 0.5), "b": ("constant", 0), "c": ("c / E", 1)}
 """Each with its power of 1/E."""
 
 
@@ -39,7 +39,7 @@ def _plot(trial: ShownTrial, axes: Axes) -> None:
     fit = f"{a_tilde_text(trial)}, χ²/ndf = {scores['abc_chi2']:.1f}/{scores['abc_ndf']:g}"
     upper.plot(energies, np.linalg.norm(terms(energies), axis=0), color=colour(0), label=fit)
     for number, (name, values) in enumerate(zip(TERMS, terms(energies), strict=True), 1):
-        label = f"{TERMS[name][0]}, with {name} = ({score_text(scores, name)})%"
+        label = f"{TERMS[name][0]}: {name} = ({score_text(scores, name)})%"
         upper.plot(energies, values, DASHES[number], color=colour(number), label=label)
     upper.set_ylim(bottom=0)
     set_labels(upper, y="Resolution σ/E [%]")
