@@ -199,6 +199,16 @@ def test_scores_under_a_lopsided_prior_spread_over_their_histogram(ratio):
     assert shares == pytest.approx(np.histogram(values, shown["edges"])[0] / 2000, abs=1e-3)
 
 
+@pytest.mark.parametrize(("ratio", "is_log"), [(1, False), (1e-4, True)])
+def test_a_light_signal_that_stands_well_apart_is_spread_out_too(ratio, is_log):
+    target = np.arange(4000) % 4 > 0
+    apart = np.random.default_rng(0).normal(4 * target)
+    score = 1 / (1 + np.exp(8 - 4 * apart) / ratio)
+    if not is_log:
+        target, score = np.r_[target, ~target], np.r_[score, 1 - score]
+    assert assessed(train=(target, score), test=(target, score)).curves["scores"]["log"] == is_log
+
+
 def test_several_classes_have_scikit_learns_scores():
     target, score, weight = test = three_classes(0)
     result = assessed(classes=THREE, train=three_classes(1), test=test)

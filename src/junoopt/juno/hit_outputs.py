@@ -75,7 +75,8 @@ def _simulate_branches(
     hits, truth = simulate(sample, start, stop)
     further = partial(further_light, sample, start, stop)
     hits = record(hits, len(geometry.ids), electronics, response, sample, start, further)
-    return to_branches(hits, truth, geometry, start)
+    is_counted = not (response and response.settings.charge_spread)
+    return to_branches(hits, truth, geometry, start, is_counted)
 
 
 def write_features(

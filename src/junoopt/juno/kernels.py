@@ -68,3 +68,13 @@ def gather(table: np.ndarray, indices: np.ndarray, out: np.ndarray) -> None:
     """Look-ups kept in a loop of their own, so that the arithmetic around them vectorises."""
     for index in range(len(indices)):
         out[index] = table[uint32(indices[index])]
+
+
+@kernel
+def _nothing() -> None:
+    pass
+
+
+# Numba fills some tables on first use without a lock, so threads must not be the first to use it.
+# They all wait for this import.
+_nothing()

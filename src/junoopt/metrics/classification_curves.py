@@ -12,6 +12,8 @@ from junoopt.records import Confusion
 HISTOGRAM_BINS = 40
 CROWDED = 0.6
 """A share of the events that is too much for one bin."""
+CROWDED_ASTRAY = 0.1
+"""The same, for the events of a class in the bin at the other classes' end."""
 
 
 def roc_curve(roc: Roc, events: Scored, place: int) -> RocCurve:
@@ -53,8 +55,9 @@ def score_histograms(train: Scored, test: Scored, place: int) -> ScoreHistograms
     """Of the score of the class at `place`, for each class of positive total weight."""
     both = np.concatenate([train.score_of(place), test.score_of(place)])
     # A class of little weight has tiny probabilities, which even bins would not tell apart.
-    is_complement = _crowds_at_zero(1 - both)
-    is_log = bool(is_complement or _crowds_at_zero(both))
+    is_own = np.concatenate([train.target, test.target]) == place
+    is_complement = _crowds_at_zero(1 - both, ~is_own)
+    is_log = is_complement or _crowds_at_zero(both, is_own)
 
     def position(score: np.ndarray) -> np.ndarray:
         return np.log10(1 - score if is_complement else score) if is_log else score
@@ -87,8 +90,10 @@ def score_histograms(train: Scored, test: Scored, place: int) -> ScoreHistograms
     }
 
 
-def _crowds_at_zero(values: np.ndarray) -> bool:
-    return bool(values.min() > 0 and np.mean(values < values.max() / HISTOGRAM_BINS) > CROWDED)
+def _crowds_at_zero(values: np.ndarray, should_be_high: np.ndarray) -> bool:
+    is_low = values < values.max() / HISTOGRAM_BINS
+    are_astray = is_low[should_be_high].sum() > CROWDED_ASTRAY * should_be_high.sum()
+    return bool(values.min() > 0 and (is_low.mean() > CROWDED or are_astray))
 
 
 def confusion_matrix(events: Scored) -> Confusion:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +96,8 @@ def evaluate(
     prediction = outputs if loaded.outputs[1:] else outputs[:, 0]
     sample = balanced(sample) if study.data.balance else sample
     scored = frozen_events(formulas, sample, prediction, known["is_relative"])
+    if known["signal"]:
+        scored = replace(scored, signal=study.classes.index(known["signal"]))
     card = Scorecard(study, scored, known["scores"], known["cut"])
     measured = card.measured(card.draws(scored))
     return {
@@ -114,18 +117,21 @@ def _by_sample(
     """On the command line, `NAME=FILE` names a sample."""
     from junoopt.io import memory
 
-    if isinstance(inputs, Mapping) and inputs and inputs.keys() <= samples.keys():
-        return {name: _by_sample(own, {}, skipped)[BARE] for name, own in inputs.items()}
-    listed = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    is_named = isinstance(inputs, Mapping) and inputs.keys() <= samples.keys()
+    entries = [
+        (sample, entry)
+        for sample, own in (inputs.items() if is_named else [(BARE, inputs)])
+        for entry in (own if isinstance(own, list | tuple) else [own])
+    ]
     files: dict[str, list[Location]] = {}
-    for entry in listed:
+    for number, (sample, entry) in enumerate(entries, 1):
         if not isinstance(entry, str | os.PathLike):
-            files.setdefault(BARE, []).append(memory.locate(entry, "the table"))
-            continue
-        sample, equals, pattern = os.fspath(entry).partition("=")
-        if not (equals and sample in samples):
-            sample, pattern = BARE, os.fspath(entry)
-        files.setdefault(sample, []).extend(locate(pattern, skipped))
+            found = [memory.locate(entry, f"table {number}" if entries[1:] else "the table")]
+        elif (named := os.fspath(entry).partition("="))[1] and named[0] in samples:
+            sample, found = named[0], locate(named[2], skipped)
+        else:
+            found = locate(os.fspath(entry), skipped)
+        files.setdefault(sample, []).extend(found)
     if not files:
         raise InputError("evaluate: give at least one input.")
     return files

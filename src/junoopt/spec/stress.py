@@ -60,6 +60,10 @@ def check_keys(stress: Stress, data_keys: Iterable[str]) -> None:
                 f"{did_you_mean(key, paths)} The keys here are {allowed}. "
                 "To train a model for each value, use `search.compare`",
             )
+        name = key.removeprefix(COLUMNS)
+        if name != key and not all(isinstance(value, str) for value in values):
+            # A bare number could be a factor, an offset or the new value.
+            raise BadValue("stress", f'{key} takes expressions, such as {name} * 1.02 or "0"')
         if any(value in values[:place] for place, value in enumerate(values[: MOST_SHIFTS + 1])):
             raise BadValue("stress", f"{key} lists a value twice")
     if (count := len(shifts_of(stress))) > MOST_SHIFTS:

@@ -24,11 +24,12 @@ TRUTH_BRANCHES = {
 
 
 def to_branches(
-    hits: Hits, truth: dict[str, np.ndarray], geometry: Geometry, first_id: int
+    hits: Hits, truth: dict[str, np.ndarray], geometry: Geometry, first_id: int, is_counted: bool
 ) -> dict[str, Any]:
-    """Some events, as `write_hit_file` takes them. Their charges are whole numbers."""
+    """Some events, as `write_hit_file` takes them. If `is_counted`, charges are whole numbers."""
     offsets, pmt, charge, time = merge_by_pmt(hits, len(geometry.ids))
-    fired = zip(HIT_BRANCHES.items(), (geometry.ids[pmt], charge, time), strict=True)
+    kinds = HIT_BRANCHES | ({} if is_counted else {"npe": np.float32})
+    fired = zip(kinds.items(), (geometry.ids[pmt], charge, time), strict=True)
     columns = {name: values.astype(kind, copy=False) for (name, kind), values in fired}
     return {
         "evtID": first_id + np.arange(hits.events),
