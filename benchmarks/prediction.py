@@ -50,7 +50,7 @@ def speed(folder: Path, features: int, trees: int) -> None:
 
     [part] = save_model(folder, features, trees).parts
     names = [f"f{number}" for number in range(len(part.inputs))]
-    booster = as_booster(part.forest, names, SQUARED_ERROR, part.forest.start[0])
+    booster = as_booster(part.model, names, SQUARED_ERROR, part.model.start[0])
     booster.set_param({"nthread": usable_cores()})
     columns = make_columns(features, ROWS, seed=1)
     table = pd.DataFrame(columns)

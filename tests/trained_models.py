@@ -14,10 +14,23 @@ QUICK = {"n_estimators": 25, "max_depth": 4, "learning_rate": 0.3}
 
 def train(folder, table, features, *, data=None, model=None, functions=None, **sections):
     """Train on `table`, as events.parquet with the target y. Returns the folder and the dataset."""
+    return train_table(
+        folder,
+        table,
+        features,
+        data,
+        QUICK | (model or {}),
+        Attachments(features=functions or {}),
+        **sections,
+    )
+
+
+def train_table(folder, table, features, data, model, attachments=None, **sections):
+    folder.mkdir(exist_ok=True)
     table.to_parquet(folder / "events.parquet")
     data = {"source": "table", "train": "events.parquet", "target": "y"} | (data or {})
-    settings = {"data": data, "features": features, "model": QUICK | (model or {})} | sections
-    return train_study(folder, settings, Attachments(features=functions or {}))
+    settings = {"data": data, "features": features, "model": model} | sections
+    return train_study(folder, settings, attachments)
 
 
 def train_study(folder, settings, attachments=None):

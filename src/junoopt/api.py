@@ -30,6 +30,7 @@ def run(
     features: Features | None = None,
     objective: Any = None,
     loss: Callable[..., Any] | None = None,
+    learner: Any = None,
     set: Mapping[str, Any] | None = None,
     workspace: str | Path | None = None,
     workers: int | None = None,
@@ -44,6 +45,7 @@ def run(
         features: Further features by name, each a function from a DataFrame to a number a row.
         objective: A function of (target, prediction, weight), a `Metric`, or a metric's name.
         loss: A function of (target, raw prediction) that gives the gradient and the curvature.
+        learner: A scikit-learn estimator, as `model.kind: estimator`. Copies of it are trained.
         set: Values by dotted path, such as `{"data.window_ns": 250}`.
         workspace: The folder with mlflow.db; by default $JUNOOPT_WORKSPACE or the current one.
         workers: How many cores to use; by default all that this process may.
@@ -63,11 +65,13 @@ def run(
     _require("workers", workers, Integral | None, "a whole number")
     _require("ray_address", ray_address, str | None, "HOST:PORT or auto")
     _require("loss", loss, Callable | None, "a function")
+    if learner is not None and (isinstance(learner, type) or not hasattr(learner, "get_params")):
+        raise InputError(f"learner: should be a scikit-learn estimator, not {learner!r:.80}.")
     values = _as_settings("set", set or {})
     if isinstance(objective, str):
         values, objective = values | {"objective": objective}, None
     source = StudyInput(
-        FROM_PYTHON, attachments=Attachments(data, _functions(features), objective, loss)
+        FROM_PYTHON, attachments=Attachments(data, _functions(features), objective, loss, learner)
     )
     if isinstance(study, Mapping):
         source = replace(source, given=_named(_as_settings("study", study), values))

@@ -3,7 +3,8 @@
 Each function takes the result of `junoopt.run` or `junoopt.load_study`, and returns the axes.
 On your `ax` it draws in your style; without one it opens a pyplot figure in ours. A figure of
 several panels divides the place of `ax`, which becomes its first. `trial` is a trial's number,
-and the default is the best one. A figure that the study does not have raises `InputError`.
+and the default is the best one. `target` is one of several targets, and the default is the first.
+A figure that the study does not have raises `InputError`.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ __all__ = [
     "bias_against_spectator",
     "compare",
     "confusion",
+    "coverage",
     "efficiency",
     "efficiency_against_spectator",
     "greedy",
@@ -46,28 +48,59 @@ __all__ = [
 ]
 
 
-def resolution(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
+def resolution(
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    target: str | None = None,
+) -> Axes:
     """Resolution and bias against the true value."""
-    return _plot("resolution", result, ax, trial)
+    return _plot("resolution", result, ax, trial, target)
 
 
-def residuals(result: StudyResult, ax: Axes | None = None, *, trial: int | None = None) -> Axes:
+def residuals(
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    target: str | None = None,
+) -> Axes:
     """The residual histogram and its Gaussian at each true value."""
-    return _plot("residuals", result, ax, trial)
+    return _plot("residuals", result, ax, trial, target)
 
 
 def predicted_against_true(
-    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    target: str | None = None,
 ) -> Axes:
     """Event counts in both."""
-    return _plot("predicted-against-true", result, ax, trial)
+    return _plot("predicted-against-true", result, ax, trial, target)
+
+
+def coverage(
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    target: str | None = None,
+) -> Axes:
+    """How often the true value lies between the model's quantiles."""
+    return _plot("coverage", result, ax, trial, target)
 
 
 def bias_against_radius(
-    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    target: str | None = None,
 ) -> Axes:
     """The mean residual in shells of JUNO's true radius."""
-    return _plot("bias-against-radius", result, ax, trial)
+    return _plot("bias-against-radius", result, ax, trial, target)
 
 
 def resolution_against_radius(

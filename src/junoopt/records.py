@@ -87,6 +87,40 @@ class Flatness(TypedDict):
     sculpts: bool
 
 
+class Covered(TypedDict):
+    """The share of some test events' weight whose true value is in its interval."""
+
+    share: float | None
+    error: float | None
+
+
+class Coverage(TypedDict):
+    """Of the interval between two of `model.quantiles`, or of all below one."""
+
+    low: float | None
+    high: float
+    expected: float
+    all: Covered
+    by_true: list[Covered]
+    """In quarters of equal weight, from the lowest values up. So are the next two."""
+    by_predicted: list[Covered]
+    by_width: list[Covered]
+
+
+class TargetScores(TypedDict):
+    """For one of several targets, what `TrialRecord` has for a single one."""
+
+    name: str
+    output: str
+    validation: Scores
+    test: Scores
+    per_energy: list[dict[str, Any]]
+    absolute_resolution: list[dict[str, Any]]
+    """In place of `per_energy` where percentages mean nothing: rows in the target's unit."""
+    resolution_of: str | None
+    coverage: list[Coverage]
+
+
 @dataclass(kw_only=True)
 class Findings:
     """How good one set of predictions is. All of it is JSON; what could not be measured is None."""
@@ -102,6 +136,8 @@ class Findings:
     working_point: WorkingPoint | None = None
     ranges: list[RangeScores] = field(default_factory=list)
     flatness: list[Flatness] = field(default_factory=list)
+    coverage: list[Coverage] = field(default_factory=list)
+    targets: list[TargetScores] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 

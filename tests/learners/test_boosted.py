@@ -118,7 +118,7 @@ def test_the_stored_model_is_the_best_round_of_its_curve(task, relative_to):
 
 def test_without_early_stopping_every_round_is_kept():
     result, _ = trained(make_job(), n_estimators=60, early_stopping_rounds=None, learning_rate=1)
-    assert len(result.parts[0].forest.roots) == 60
+    assert len(result.parts[0].model.roots) == 60
 
 
 @pytest.mark.parametrize("relative_to", [None, "a"])

@@ -140,14 +140,14 @@ def every_operation(forest, operations):
 
 
 def test_each_operation_means_the_same_in_cpp(models, tmp_path):
-    predictor, table = every_operation(models["plain"].predictor.parts[0].forest, OPERATIONS)
+    predictor, table = every_operation(models["plain"].predictor.parts[0].model, OPERATIONS)
     write_cpp(predictor, tmp_path / "all.h")
     found = run_cpp(tmp_path, ["all.h"], cpp_loop("all", table))
     np.testing.assert_allclose(found, predictor.predict(table), rtol=1e-14)
 
 
 def test_each_operation_means_the_same_in_onnx_or_is_refused(models, tmp_path):
-    forest = models["plain"].predictor.parts[0].forest
+    forest = models["plain"].predictor.parts[0].model
     predictor, table = every_operation(forest, [op for op in OPERATIONS if op not in NOT_IN_ONNX])
     table = table[table.a != 2.0**60]  # runtimes differ on the sine of such an angle
     write_onnx(predictor, tmp_path / "all.onnx")
@@ -162,7 +162,7 @@ def test_cpp_keeps_users_words_as_text_and_reduces_lists(models, tmp_path):
     kinds = {ODD_NAME: "text", "j": "jagged", "m": "jagged"}
     text = f"(`{ODD_NAME}` != '\"*/') + 2 * Sum$(j * m - Min$(j)) + Max$(j[m]) * Length$(j)"
     outputs = {"prediction": ["alt", ["column", "e"], ["score"]]}
-    part = Part(models["plain"].predictor.parts[0].forest, [["column", "e"]] * 3, outputs)
+    part = Part(models["plain"].predictor.parts[0].model, [["column", "e"]] * 3, outputs)
     write_cpp(
         Predictor("regression", [], {"e": parse(text, kinds)}, kinds, [part]), tmp_path / "1 a.h"
     )

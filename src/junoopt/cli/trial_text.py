@@ -3,8 +3,17 @@
 from typing import Any
 
 from junoopt.cli.terminal import print_table, write
-from junoopt.records import Confusion, RangeScores, TrialRecord, WorkingPoint
-from junoopt.report.listing import digits, score_text
+from junoopt.records import (
+    Confusion,
+    Coverage,
+    Covered,
+    RangeScores,
+    Scores,
+    TargetScores,
+    TrialRecord,
+    WorkingPoint,
+)
+from junoopt.report.listing import QUARTERED_BY, digits, interval_name, score_text
 
 MOST_NAMES = 100
 _CUT_HEADINGS = ["S", "B", "signal kept %", "background kept %"]
@@ -22,7 +31,11 @@ def print_trial(trial: TrialRecord, objective: str) -> None:
     if trial.ranges:
         _print_ranges(trial.ranges, objective)
     if trial.per_energy:
-        _print_resolutions(trial)
+        _print_resolutions(trial.per_energy, trial.resolution_of or "value", " %")
+        _print_terms(trial.test)
+    _print_coverage(trial.coverage)
+    if trial.targets:
+        _print_targets(trial.targets)
     for name in trial.overtrained:
         write(
             f"Overtrained: training and test scores differ for {name} (KS probability "
@@ -99,17 +112,54 @@ def _outcome(point: WorkingPoint) -> list[str]:
     return list(map(digits, (point["value"], point["signal"], point["background"], *efficiencies)))
 
 
-def _print_resolutions(trial: TrialRecord) -> None:
+def _print_resolutions(points: list[dict[str, Any]], name: str, unit: str) -> None:
     rows = [
-        [f"{point['energy']:.5g}", *(_with_error(point, key) for key in ("resolution", "bias"))]
-        for point in trial.per_energy
+        [
+            f"{point['energy']:.5g}",
+            *(_with_error(point, key, unit) for key in ("resolution", "bias")),
+        ]
+        for point in points
     ]
     write()
-    print_table([f"true {trial.resolution_of or 'value'}", "resolution %", "bias %"], rows, 0)
-    if (chi2 := trial.test.get("abc_chi2")) is not None:
-        terms = ", ".join(f"{name} {score_text(trial.test, name)}" for name in "abc")
-        write(f"Its terms in %: {terms}; chi2 {chi2:.1f} for {trial.test['abc_ndf']:g} ndf")
+    print_table([f"true {name}", f"resolution{unit}", f"bias{unit}"], rows, 0)
 
 
-def _with_error(point: dict[str, Any], key: str) -> str:
-    return "no fit" if point[key] is None else f"{point[key]:.3f} ± {point[f'{key}_error']:.3f}"
+def _print_terms(test: Scores) -> None:
+    if (chi2 := test.get("abc_chi2")) is not None:
+        terms = ", ".join(f"{name} {score_text(test, name)}" for name in "abc")
+        write(f"Its terms in %: {terms}; chi2 {chi2:.1f} for {test['abc_ndf']:g} ndf")
+
+
+def _print_targets(targets: list[TargetScores]) -> None:
+    for each in targets:
+        if points := each["per_energy"] or each["absolute_resolution"]:
+            unit = " %" if each["per_energy"] else ""
+            _print_resolutions(points, each["resolution_of"] or each["name"], unit)
+            _print_terms(each["test"])
+        _print_coverage(each["coverage"])
+    rows = [
+        [each["name"], each["output"], *(digits(each["test"][key]) for key in ("rmse", "mae"))]
+        for each in targets
+    ]
+    write()
+    print_table(["target", "output", "test RMSE", "test MAE"], rows, text_columns=2)
+
+
+def _print_coverage(intervals: list[Coverage]) -> None:
+    for each in intervals:
+        found, expected = _percent(each["all"]), f"{100 * each['expected']:g}"
+        write(f"\nTest events {interval_name(each)}, in %: {found}, for {expected} expected")
+        rows = [[name, *map(_percent, each[key])] for key, name in QUARTERED_BY.items()]
+        print_table(["in quarters by", "lowest", "second", "third", "highest"], rows, 1)
+
+
+def _percent(covered: Covered) -> str:
+    share, error = covered["share"], covered["error"]
+    return "" if share is None or error is None else f"{100 * share:.1f} ± {100 * error:.1f}"
+
+
+def _with_error(point: dict[str, Any], key: str, unit: str) -> str:
+    if (value := point[key]) is None:
+        return "no fit"
+    error = point[f"{key}_error"]
+    return f"{value:.3f} ± {error:.3f}" if unit else f"{digits(value)} ± {digits(error, 2)}"

@@ -6,13 +6,16 @@ from pathlib import Path
 import jinja2
 
 from junoopt import __version__
+from junoopt.errors import InputError
 from junoopt.export.cpp_expressions import (
     CppExpressions,
     float_literal,
     needs_integers,
     string_literal,
 )
-from junoopt.runtime.parts import Part
+from junoopt.runtime.forest import Forest
+from junoopt.runtime.onnx_model import OnnxModel
+from junoopt.runtime.parts import Part, output_column
 from junoopt.runtime.predictor import Predictor
 
 
@@ -20,6 +23,7 @@ def write_cpp(predictor: Predictor, path: Path) -> None:
     kinds = predictor.column_kinds
     raw = CppExpressions({name: f"row[{n}]" for n, name in enumerate(predictor.columns)}, kinds)
     evaluated = {name: f"x[{n}]" for n, name in enumerate(predictor.expressions)}
+    evaluated |= {output_column(name): f"y[{n}]" for n, name in enumerate(predictor.outputs)}
     nodes = [node for part in predictor.parts for node in part.nodes]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), trim_blocks=True, keep_trailing_newline=True
@@ -42,14 +46,21 @@ def write_cpp(predictor: Predictor, path: Path) -> None:
 
 
 def _part(part: Part, evaluated: dict[str, str], outputs: list[str]) -> dict[str, object]:
-    forest, formulas = part.forest, part.outputs_of_columns()
     margins = {name: f"margin_{n}" for n, name in enumerate(part.margin_names)}
     source = CppExpressions(evaluated | margins, {})
-    nodes = zip(forest.value, forest.feature, forest.left, forest.missing_left, strict=True)
+    formulas = {outputs.index(name): node for name, node in part.outputs_of_columns().items()}
     return {
         "when": part.when and source.of(part.when),
         "inputs": [source.of(node) for node in part.inputs],
-        "outputs": [source.of(formulas[name]) for name in outputs],
+        "outputs": {place: source.of(node) for place, node in formulas.items()},
+        "first_output": min(formulas),
+        **(_trees(part.model) if isinstance(part.model, Forest) else _layers(part.model)),
+    }
+
+
+def _trees(forest: Forest) -> dict[str, object]:
+    nodes = zip(forest.value, forest.feature, forest.left, forest.missing_left, strict=True)
+    return {
         "margins": [
             (float_literal(start), forest.roots[forest.adds_to == number].tolist())
             for number, start in enumerate(forest.start)
@@ -58,4 +69,21 @@ def _part(part: Part, evaluated: dict[str, str], outputs: list[str]) -> dict[str
             f"{{{float_literal(value)},{feature},{left},{int(side)}}}"
             for value, feature, left, side in nodes
         ],
+    }
+
+
+def _layers(model: OnnxModel) -> dict[str, object]:
+    from junoopt.learners.onnx_models import dense_layers
+
+    if not (layers := dense_layers(model)):
+        raise InputError("C++ holds trees and `kind: mlp`, but not this model. Use --format onnx.")
+    return {
+        "layers": [
+            (
+                list(map(float_literal, it.weights.flat)),
+                list(map(float_literal, it.biases)),
+                it.activation,
+            )
+            for it in layers
+        ]
     }

@@ -13,25 +13,32 @@ from junoopt.runtime.expressions import Node, columns_of, evaluate, walk
 from junoopt.runtime.forest import LEAF, Forest
 from junoopt.runtime.parts import Part, class_scores
 from junoopt.runtime.predictor import Predictor
-from junoopt.runtime.purity_trees import as_part, final_trees
+from junoopt.runtime.purity_trees import MEAN_PURITY, final_trees, voting_forest
 
 ATTRIBUTE = "junoopt"
 SQUARED_ERROR = {"name": "reg:squarederror", "reg_loss_param": {"scale_pos_weight": "1"}}
 OBJECTIVES = {"logistic": "binary:logistic", "exp": "reg:gamma"}
 """Those whose prediction is this function of the margin."""
 NO_PARENT = 2**31 - 1
+Folded = tuple[Forest, dict[str, Node], dict[str, Any], float]
+"""A forest with the part's scaling in its leaves; its outputs, objective and base score."""
 
 
 def write_xgboost(predictor: Predictor, path: Path) -> None:
     part = predictor.parts[0]
+    if not isinstance(forest := part.model, Forest):
+        raise InputError(
+            "XGBoost's format holds only trees, and this model has none. Use --format onnx."
+        )
     if len(predictor.parts) > 1 or part.when:
-        raise _cannot_hold("a model for each range or fold, or a filter")
+        raise _cannot_hold("a model for each range, fold, target or quantile, or a filter")
     if columns_of(*part.outputs.values()):
         raise _cannot_hold("the first estimate of `model.relative_to`, which multiplies the trees")
     names = [_column_name(node, predictor) for node in part.inputs]
-    folded, objective, base_score = (_softmax if len(part.outputs) > 1 else _one_output)(part)
-    booster = as_booster(folded.forest, names, objective, base_score)
-    manifest = replace(predictor, parts=[folded]).manifest()
+    fold = _softmax if len(part.outputs) > 1 else _one_output
+    forest, outputs, objective, base_score = fold(part, forest)
+    booster = as_booster(forest, names, objective, base_score)
+    manifest = replace(predictor, parts=[Part(forest, part.inputs, outputs)]).manifest()
     manifest["parts"][0]["model"] = {"kind": "xgboost", "file": ""}
     stored = {"manifest": manifest, "hit_settings": predictor.hit_settings}
     booster.set_attr(**{ATTRIBUTE: json.dumps(stored)})
@@ -46,30 +53,30 @@ def read_xgboost(path: Path) -> Predictor:
     return Predictor.from_manifest(read=lambda _: content, **json.loads(stored))
 
 
-def _one_output(part: Part) -> tuple[Part, dict[str, Any], float]:
-    """The part with its scaling in the leaves, its objective and its base score."""
+def _one_output(part: Part, forest: Forest) -> Folded:
     ((name, output),) = part.outputs.items()
     if trees := final_trees(part):
-        part, output = as_part(trees, part.inputs), ["score"]
+        forest, output = voting_forest(trees), MEAN_PURITY
+    output = ["score"] if output == MEAN_PURITY else output
     link = output[0] if output[0] in OBJECTIVES else None
     offset, scale = _line(output[1] if link else output)
-    start = offset + scale * float(part.forest.start[0])
-    factor = np.where(part.forest.left == LEAF, scale, 1.0)
-    forest = replace(part.forest, value=factor * part.forest.value)
+    start = offset + scale * float(forest.start[0])
+    factor = np.where(forest.left == LEAF, scale, 1.0)
+    forest = replace(forest, value=factor * forest.value)
     if link:  # a base score near 0 or 1 would lose the margin's digits
         forest, start = _started(forest, np.array([start])), 0.0
     output = [link, ["score"]] if link else ["score"]
     objective = SQUARED_ERROR | ({"name": OBJECTIVES[link]} if link else {})
     base_score = evaluate([link, ["number", start]], {}, 1)[0] if link else start
-    return Part(forest, part.inputs, {name: output}), objective, base_score
+    return forest, {name: output}, objective, base_score
 
 
-def _softmax(part: Part) -> tuple[Part, dict[str, Any], float]:
+def _softmax(part: Part, forest: Forest) -> Folded:
     if part.outputs != class_scores([name.removeprefix("score_") for name in part.outputs]):
         raise _cannot_hold("several outputs that are not the softmax of the trees' sums")
     classes = {"num_class": str(len(part.outputs))}
     objective = {"name": "multi:softprob", "softmax_multiclass_param": classes}
-    return replace(part, forest=_started(part.forest, part.forest.start)), objective, 0.0
+    return _started(forest, forest.start), part.outputs, objective, 0.0
 
 
 def _started(forest: Forest, start: np.ndarray) -> Forest:
@@ -167,7 +174,10 @@ def _line(node: Node) -> tuple[float, float]:
             return a + b, a_scale + b_scale
         if not (a_scale and b_scale):
             return a * b, a * b_scale + b * a_scale
-    raise _cannot_hold("this target's transform, but only `model.transform: log` or `none`")
+    raise _cannot_hold(
+        "what this model does to the sum of its trees: a `model.transform` "
+        "other than log or none, or a random forest's `class_weight`"
+    )
 
 
 def _cannot_hold(what: str) -> InputError:

@@ -1,20 +1,24 @@
 """ONNX: one float64 input for each raw column, and a float64 output for each of the model's."""
 
 import json
-import math
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+from onnx.inliner import inline_local_functions
 
 from junoopt import __version__
 from junoopt.errors import InputError
 from junoopt.export.onnx_expressions import Graph, cannot_hold
+from junoopt.learners.onnx_models import IR_VERSION, OPSETS
 from junoopt.runtime.expressions import Node
 from junoopt.runtime.forest import LEAF, Forest
+from junoopt.runtime.parts import Part, output_column
 from junoopt.runtime.predictor import Predictor
+
+OWN_DOMAIN = "junoopt"
 
 
 def write_onnx(predictor: Predictor, path: Path) -> None:
@@ -32,16 +36,24 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
         # Any other key is worked out in doubles, and has no prediction once it loses digits.
         with suppress(InputError):
             inputs[predictor.fold] = _fold(graph, predictor.expressions[predictor.fold], keys)
-    values = dict.fromkeys(predictor.outputs, graph.number(math.nan))
-    for part in reversed(predictor.parts):
-        margins = _margins(graph, part.forest, [graph.input(n, inputs) for n in part.inputs])
-        known = inputs | dict(zip(part.margin_names, margins, strict=True))
-        served = part.when and graph.true(graph.value(part.when, inputs))
-        for name, node in part.outputs_of_columns().items():
-            value = graph.value(node, known)
-            values[name] = graph.add("Where", served, value, values[name]) if served else value
+    functions: list[onnx.FunctionProto] = []
+    known = inputs | dict.fromkeys(map(output_column, predictor.outputs), graph.nan)
+    served: dict[frozenset[str], str] = {}
+    for part in predictor.parts:
+        known |= _margins(graph, part, known, functions)
+        values = {
+            name: graph.value(node, known) for name, node in part.outputs_of_columns().items()
+        }
+        holds = graph.true(graph.value(part.when or ["number", 1], known))
+        earlier = served.get(outputs := frozenset(part.outputs))
+        served[outputs] = graph.add("Or", earlier, holds) if earlier else holds
+        for name, value in values.items():
+            value = graph.add("Where", holds, value, graph.nan) if part.when else value
+            column = output_column(name)
+            known[column] = graph.add("Where", earlier, known[column], value) if earlier else value
     results = []
-    for name, value in values.items():
+    for name in predictor.outputs:
+        value = known[output_column(name)]
         while name in columns:
             name += "_"
         graph.nodes.append(helper.make_node("Expand", [value, graph.shape], [name]))
@@ -57,11 +69,13 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
     nodes = _leading_to(results, graph.nodes)
     model = helper.make_model(
         helper.make_graph(nodes, "junoopt", vectors(columns), vectors(results)),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)],
-        ir_version=8,
+        opset_imports=[*OPSETS, *([helper.make_opsetid(OWN_DOMAIN, 1)] if functions else [])],
+        functions=functions,
+        ir_version=IR_VERSION,
         producer_name="junoopt",
         producer_version=__version__,
     )
+    model = inline_local_functions(model) if functions else model
     stored = predictor.described()
     stored |= {"outputs": predictor.outputs, "hit_settings": predictor.hit_settings}
     helper.set_model_props(model, {"junoopt": json.dumps(stored)})
@@ -86,10 +100,34 @@ def _leading_to(results: list[str], nodes: list[onnx.NodeProto]) -> list[onnx.No
     return [node for node in nodes if node.output[0] in used]
 
 
-def _margins(graph: Graph, forest: Forest, inputs: list[str]) -> list[str]:
+def _margins(
+    graph: Graph, part: Part, known: dict[str, str], functions: list[onnx.FunctionProto]
+) -> dict[str, str]:
+    """By name. A model that is ONNX already joins `functions`, which keeps its names apart."""
     axis = graph.add("Constant", value_ints=[1])
-    singles = [graph.add("Cast", name, to=TensorProto.FLOAT) for name in inputs]
+    singles = [
+        graph.add("Cast", graph.input(it, known), to=TensorProto.FLOAT) for it in part.inputs
+    ]
     matrix = graph.add("Concat", *[graph.add("Unsqueeze", x, axis) for x in singles], axis=1)
+    if isinstance(part.model, Forest):
+        margins = _tree_ensemble(graph, part.model, matrix)
+    else:
+        functions.append(_as_function(f"part_{len(functions)}", part.model.content))
+        margins = graph.add(functions[-1].name, matrix, domain=OWN_DOMAIN)
+    return {
+        name: graph.double(graph.add("Gather", margins, graph.add("Constant", value_int=k), axis=1))
+        for k, name in enumerate(part.margin_names)
+    }
+
+
+def _as_function(name: str, content: bytes) -> onnx.FunctionProto:
+    graph = onnx.load_from_string(content).graph
+    constants = [helper.make_node("Constant", [], [it.name], value=it) for it in graph.initializer]
+    ends = [graph.input[0].name], [graph.output[0].name]
+    return helper.make_function(OWN_DOMAIN, name, *ends, [*constants, *graph.node], OPSETS)
+
+
+def _tree_ensemble(graph: Graph, forest: Forest, matrix: str) -> str:
     tree = forest.tree_of_node
     first = forest.roots[tree]
     node = np.arange(len(tree)) - first
@@ -108,7 +146,7 @@ def _margins(graph: Graph, forest: Forest, inputs: list[str]) -> list[str]:
         "target_ids": forest.adds_to[tree[is_leaf]],
         "target_weights": forest.value[is_leaf],
     }
-    margins = graph.add(
+    return graph.add(
         "TreeEnsembleRegressor",
         matrix,
         domain="ai.onnx.ml",
@@ -116,5 +154,3 @@ def _margins(graph: Graph, forest: Forest, inputs: list[str]) -> list[str]:
         base_values=forest.start.tolist(),
         **{name: array.tolist() for name, array in arrays.items()},
     )
-    places = (graph.add("Constant", value_int=number) for number in range(len(forest.start)))
-    return [graph.double(graph.add("Gather", margins, place, axis=1)) for place in places]

@@ -23,6 +23,9 @@ class Learner(ModelSettings):
     """If not, it is only given signal and background: each of more classes against the rest."""
     takes_gradients: ClassVar[bool] = False
     """Whether it heeds `job.loss` and `flat_in`."""
+    takes_negative_weights: ClassVar[bool] = True
+    takes_standard_target: ClassVar[bool] = True
+    """If not, a regression's target keeps its own mean and unit."""
 
     @property
     def needs_gpu(self) -> bool:
@@ -47,6 +50,10 @@ class Learner(ModelSettings):
         """Learn the job as it stands. `learning.fit` sees to the keys that every kind takes."""
         raise NotImplementedError
 
+    def own_parameters(self, *but: str) -> dict[str, Any]:
+        """The keys that are set, without those that every kind takes."""
+        return self.model_dump(exclude={*ModelSettings.model_fields, *but}, exclude_none=True)
+
     def describe(self, fit: "Fit", test: "Sample") -> dict[str, Any]:
         """More for the trial's record, as JSON."""
         return {}
@@ -56,7 +63,9 @@ class Learner(ModelSettings):
             raise ValueError(f"model.kind: {self.name} needs `task: {' or '.join(self.tasks)}`")
         super().check_task(task)
         if self.flat_in and not self.takes_gradients:
-            raise ValueError(f"model.flat_in: kind {self.name} cannot train for it; xgboost can")
+            raise ValueError(
+                f"model.flat_in: kind {self.name} cannot train for it; xgboost and lightgbm can"
+            )
 
     @model_validator(mode="before")
     @classmethod

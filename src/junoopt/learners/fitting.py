@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from junoopt.data.dataset import Sample
+from junoopt.data.dataset import Sample, each_target
 from junoopt.runtime.expressions import Node
-from junoopt.runtime.parts import PREDICTION, Part
+from junoopt.runtime.parts import PREDICTION, Part, class_scores
+from junoopt.runtime.purity_trees import MEAN_PURITY
 
 T = TypeVar("T")
 BINARY = ["background", "signal"]
@@ -52,6 +53,8 @@ class Job:
     """The target is steep, so the few events in the features' tails need bins of their own."""
     priors: np.ndarray | None = None
     """For each class, the factor by which its odds will be multiplied after the fit."""
+    targets: list[str] = field(default_factory=list)
+    """As the study names them. Of several, a learner is given one at a time."""
     outer: Restated | None = None
 
     @property
@@ -60,8 +63,30 @@ class Job:
 
     @property
     def inputs(self) -> list[Node]:
-        """The features, as a part's inputs."""
-        return [["column", name] for name in self.features]
+        """The features, as a part's inputs. Libraries want one even with nothing to learn from."""
+        return [["column", name] for name in self.features] or [["number", 0]]
+
+    @property
+    def margins(self) -> int:
+        """How many numbers a model gives for each event."""
+        return 1 if self.task == "regression" or self.is_binary else len(self.classes)
+
+    @property
+    def outputs_of_margins(self) -> dict[str, Node]:
+        """For a model that gives the target, or the log odds of the classes."""
+        if self.margins > 1:
+            return class_scores(self.classes)
+        return {PREDICTION: ["score"] if self.task == "regression" else ["logistic", ["score"]]}
+
+    @property
+    def outputs_of_means(self) -> dict[str, Node]:
+        """For a model that gives the target, or the probabilities of the classes."""
+        if self.margins > 1:
+            return {name: ["score", k] for k, name in enumerate(self.outputs_of_margins)}
+        return {PREDICTION: ["score"] if self.task == "regression" else MEAN_PURITY}
+
+    def seed_unless(self, random_state: int | None) -> int:
+        return self.seed if random_state is None else random_state
 
     @property
     def class_names(self) -> list[str]:
@@ -200,7 +225,7 @@ def random_order(sample: Sample) -> np.ndarray:
     group = sample.identity.group
     order = np.argsort(group)
     has_ties = (np.diff(group[order]) == 0).any()
-    return np.lexsort((sample.target, group)) if has_ties else order
+    return np.lexsort((*each_target(sample.target), group)) if has_ties else order
 
 
 def thinned(sample: Sample, most: int) -> Sample:

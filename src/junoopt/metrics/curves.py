@@ -139,6 +139,8 @@ class Curves(TypedDict, total=False):
     bias_against_spectators: dict[str, Profile]
     bias_against_radius: dict[str, list[float]]
     against_position: dict[str, list[Band]]
+    by_target: list["Curves"]
+    """For each of several targets, the above."""
     signal_class: str
     roc: RocCurve
     """The signal against the rest."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from junoopt.errors import InputError
-from junoopt.metrics.metric import Direction, Metric, Scorer
+from junoopt.metrics.metric import SEVERAL_TARGETS, Direction, Metric, Scorer
 from junoopt.metrics.scored import Scored
 from junoopt.plugins import METRICS
 
@@ -57,6 +57,7 @@ class UserFunction:
         return float(self.function(target, prediction, **keywords))
 
     def as_metric(self, direction: Direction, **facts: Any) -> Metric:
+        facts.setdefault("tasks", (*Metric.tasks, *SEVERAL_TARGETS))
         return Metric(facts.pop("name", self.name), partial(_scorer, self), direction, **facts)
 
 

@@ -18,6 +18,7 @@ Scorer = Callable[[np.ndarray], float]
 Direction = Literal["minimise", "maximise"]
 TARGET_UNIT = "target"
 REGRESSION = ("regression",)
+SEVERAL_TARGETS = ("multitarget",)
 CLASSIFICATION = ("binary", "multiclass")
 
 

@@ -1,12 +1,14 @@
 """The mean errors of a regression."""
 
 from collections.abc import Callable
-from math import nan, sqrt
+from functools import partial
+from math import nan, prod, sqrt
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from junoopt.metrics.metric import REGRESSION, TARGET_UNIT, Metric, Scorer, mean_of
+from junoopt.metrics.metric import REGRESSION, SEVERAL_TARGETS, TARGET_UNIT, Metric, Scorer, mean_of
 from junoopt.metrics.scored import Scored
 from junoopt.plugins import METRICS
 
@@ -25,10 +27,31 @@ def _mape(events: Scored) -> Scorer:
     return mean_of(100 * np.abs((predicted - true) / np.where(true == 0, nan, true)))
 
 
+def _over_targets(
+    scorer: Callable[[Scored], Scorer], mean: Callable[[list[float]], float], events: Scored
+) -> Scorer:
+    scores = list(map(scorer, events.each_target()))
+    return lambda weight: mean([score(weight) for score in scores])
+
+
+def _geometric_mean(values: list[float]) -> float:
+    return prod(value ** (1 / len(values)) for value in values)
+
+
 def error_metric(name: str, scorer: Callable[[Scored], Scorer], **facts: Any) -> Metric:
-    return METRICS.add(Metric(name, scorer, "minimise", tasks=REGRESSION, ideal=0, **facts))
+    return METRICS.add(Metric(name, scorer, "minimise", ideal=0, **{"tasks": REGRESSION} | facts))
 
 
-error_metric("rmse", _rmse, label="RMSE", unit=TARGET_UNIT, is_training_loss=True)
-error_metric("mae", _mae, label="MAE", unit=TARGET_UNIT)
+_AVERAGED: dict[str, Any] = {"unit": TARGET_UNIT, "tasks": REGRESSION + SEVERAL_TARGETS}
+error_metric(
+    "rmse", partial(_over_targets, _rmse, fmean), label="RMSE", is_training_loss=True, **_AVERAGED
+)
+error_metric("mae", partial(_over_targets, _mae, fmean), label="MAE", **_AVERAGED)
+# No choice of a target's unit changes which model this prefers.
+error_metric(
+    "geometric_rmse",
+    partial(_over_targets, _rmse, _geometric_mean),
+    label="geometric RMSE",
+    tasks=SEVERAL_TARGETS,
+)
 error_metric("mape", _mape, label="MAPE", unit="%", is_relative=True)

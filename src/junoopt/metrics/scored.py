@@ -15,9 +15,9 @@ class Scored:
     """Every event has a prediction, and a weight other than zero."""
 
     target: np.ndarray
-    """The true value, or the class's place in `classes`."""
+    """The true value, a column for each of several, or the class's place in `classes`."""
     prediction: np.ndarray
-    """One number for each event; for a multiclass task, a column for each class."""
+    """One number for each event; or a column for each of several classes or targets."""
     weight: np.ndarray
     group: np.ndarray
     """`Sample.group_numbers`: errors treat the events of one group as one draw."""
@@ -31,6 +31,10 @@ class Scored:
     yields: ExpectedYields | None = None
     is_baseline: bool = False
     """If so, `prediction` is one existing score of any range, whatever the task."""
+    quantiles: dict[float, np.ndarray] = field(default_factory=dict)
+    """For each of `model.quantiles`, values in the shape of `prediction`."""
+    quantities: list[Quantity] = field(default_factory=list)
+    """For each of several targets, its `quantity`."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -44,7 +48,22 @@ class Scored:
             group=self.group[rows],
             range_number=self.range_number[rows],
             spectators={name: column[rows] for name, column in self.spectators.items()},
+            quantiles={share: values[rows] for share, values in self.quantiles.items()},
         )
+
+    def each_target(self) -> list["Scored"]:
+        if self.target.ndim == 1:
+            return [self]
+        return [
+            replace(
+                self,
+                target=self.target[:, place],
+                prediction=self.prediction[:, place],
+                quantity=self.quantities[place] if self.quantities else self.quantity,
+                quantiles={share: values[:, place] for share, values in self.quantiles.items()},
+            )
+            for place in range(self.target.shape[1])
+        ]
 
     def in_range(self, number: int) -> "Scored":
         inside = self.take(np.flatnonzero(self.range_number == number))

@@ -34,10 +34,14 @@ def _skill(value: float, error: float, is_clear_on_both: bool) -> Skill:
 def _correlation(events: Scored) -> tuple[float, float] | None:
     """Spearman's, and its error: the bootstrap's over groups, to first order."""
     weight = events.weight
-    if not weight.sum() > 0 or np.ptp(events.target) == 0:
+    if not weight.sum() > 0 or not np.ptp(events.target, axis=0).any():
         return None
     if not events.classes:
-        parts = [_terms(ranks(events.target, weight), events.prediction, weight / weight.sum())]
+        parts = [
+            _terms(ranks(each.target, weight), each.prediction, weight / weight.sum())
+            for each in events.each_target()
+            if np.ptp(each.target)
+        ]
     else:
         parts = []
         for place in events.scored_classes:

@@ -1,12 +1,14 @@
 """Every kind of figure, by name. Each function yields those that its argument has the data for."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from junoopt.report import (
     classification,
+    coverage,
     cuts,
     residuals,
     resolution,
@@ -36,10 +38,25 @@ def _compare(result: "RoundResult") -> Iterator[Drawing]:
     yield from classification.compared_rocs(trials, caption)
 
 
+def _for_each_target(
+    find: Callable[[ShownTrial], Iterator[Drawing]], trial: ShownTrial
+) -> Iterator[Drawing]:
+    if not trial.record.targets:
+        yield from find(trial)
+    for target, shown in zip(trial.record.targets, trial.each_target, strict=True):
+        word, name = target["output"].removeprefix("prediction_"), target["name"]
+        for each in find(shown):
+            caption = f"For {name}. {each.caption}"
+            yield replace(
+                each, name=f"{each.name}-{word}", caption=caption, about=each.about or name
+            )
+
+
 OF_A_TASK: dict[str, Callable[[ShownTrial], Iterator[Drawing]]] = {
     "resolution": resolution.resolution,
     "residuals": residuals.residuals,
     "predicted-against-true": residuals.predicted_against_true,
+    "coverage": coverage.coverage,
     "bias-against-radius": radius.bias_against_radius,
     "bias-against-spectator": spectators.bias_against_spectator,
     "resolution-terms": terms.resolution_terms,
@@ -55,7 +72,9 @@ OF_A_TASK: dict[str, Callable[[ShownTrial], Iterator[Drawing]]] = {
 }
 """`Task.figures` chooses among these."""
 OF_A_MODEL = {"stress": stress.stress, "ranking": shares.ranking, "tree": tree.tree}
-OF_A_TRIAL = OF_A_TASK | OF_A_MODEL
+OF_A_TRIAL = {
+    kind: partial(_for_each_target, find) for kind, find in OF_A_TASK.items()
+} | OF_A_MODEL
 OF_A_STUDY: dict[str, Callable[["RoundResult"], Iterator[Drawing]]] = {
     "objective": searches.objective,
     "compare": _compare,
@@ -67,7 +86,8 @@ OF_A_STUDY: dict[str, Callable[["RoundResult"], Iterator[Drawing]]] = {
 
 def trial_drawings(trial: ShownTrial, most_of_a_kind: int | None = None) -> list[Drawing]:
     kinds = [*trial.curves.get("figures", OF_A_TASK), *OF_A_MODEL]  # format 1 names none
-    return [each for kind in kinds for each in islice(OF_A_TRIAL[kind](trial), most_of_a_kind)]
+    most = most_of_a_kind and max(most_of_a_kind, len(trial.record.targets))
+    return [each for kind in kinds for each in islice(OF_A_TRIAL[kind](trial), most)]
 
 
 def study_drawings(result: "RoundResult") -> list[Drawing]:

@@ -2,6 +2,21 @@
 
 from collections.abc import Mapping
 from math import floor, log10
+from typing import Literal
+
+from junoopt.records import Coverage
+from junoopt.spec.outputs import quantile_name
+
+QUARTERED_BY: dict[Literal["by_predicted", "by_width", "by_true"], str] = {
+    "by_predicted": "prediction",
+    "by_width": "width",
+    "by_true": "true value",
+}
+
+
+def interval_name(interval: Coverage) -> str:
+    low, high = interval["low"], quantile_name(interval["high"])
+    return f"below {high}" if low is None else f"{quantile_name(low)} to {high}"
 
 
 def digits(value: float | None, count: int = 4) -> str:

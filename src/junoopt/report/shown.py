@@ -1,6 +1,6 @@
 """The trials and conditions that a report shows, and the units of their scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from junoopt.errors import InputError
@@ -9,6 +9,7 @@ from junoopt.metrics.measured import StressTable
 from junoopt.metrics.metric import TARGET_UNIT
 from junoopt.records import MetricFacts, TrialDetails
 from junoopt.report.format_1 import current_curves
+from junoopt.spec.settings import with_values
 
 if TYPE_CHECKING:
     from junoopt.results import ConditionResult, RoundResult, TrialResult
@@ -32,6 +33,27 @@ class ShownTrial:
         label = label or result.study + ("" if trial is result.best else f", trial {trial.number}")
         stress = next((each.stress for each in result.conditions if each.best is trial), None)
         return cls(trial, details, current_curves(details), label, stress)
+
+    @property
+    def each_target(self) -> list["ShownTrial"]:
+        """For each of several targets, the trial as if that were its only one."""
+        shown = []
+        for target, curves in zip(
+            self.record.targets, self.curves.get("by_target", []), strict=True
+        ):
+            record = replace(
+                self.record,
+                test=target["test"],
+                per_energy=target["per_energy"],
+                resolution_of=target["resolution_of"],
+                coverage=target["coverage"],
+                targets=[],
+            )
+            settings = with_values(self.details.settings, {"data.target": target["name"]})
+            shown.append(
+                ShownTrial(record, replace(self.details, settings=settings), curves, self.label)
+            )
+        return shown
 
     @property
     def resolutions(self) -> list[dict[str, Any]]:
@@ -78,7 +100,7 @@ def unit_of(score: MetricFacts, result: "RoundResult") -> str:
     if score.unit != TARGET_UNIT:
         return score.unit
     best, may_differ = result.best, {"data", "data.source", "data.target"} & {*result.round.varied}
-    if best is None or best.resolution_of or may_differ:
+    if best is None or best.resolution_of or best.targets or may_differ:
         return ""
     return ShownTrial.of(result, best).curves["target"]["unit"]
 

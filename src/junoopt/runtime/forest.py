@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,6 +29,8 @@ class Forest:
     All nodes share one numbering, tree after tree, with parents before their children.
     """
 
+    kind: ClassVar[str] = "forest"
+    suffix: ClassVar[str] = "npz"
     start: np.ndarray
     """For each margin."""
     roots: np.ndarray
@@ -59,6 +62,15 @@ class Forest:
     def _arrays(self) -> dict[str, np.ndarray]:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: array for name, array in arrays.items() if array is not None}
+
+    @property
+    def margin_count(self) -> int:
+        return len(self.start)
+
+    @property
+    def used_inputs(self) -> list[int]:
+        """Those that a tree cuts on."""
+        return np.bincount(self.feature[self.left != LEAF]).nonzero()[0].tolist()
 
     @cached_property
     def ends(self) -> np.ndarray:
@@ -175,3 +187,18 @@ class Forest:
     def from_bytes(cls, content: bytes) -> "Forest":
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             return cls(**arrays)
+
+
+def side_by_side(forests: list[Forest]) -> Forest:
+    """One forest with a margin for each of these, which have one margin and the same inputs."""
+    firsts = np.cumsum([0, *(len(each.left) for each in forests[:-1])])
+    shifted = list(zip(forests, firsts, strict=True))
+    return Forest(
+        roots=np.concatenate([each.roots + first for each, first in shifted]),
+        left=np.concatenate([np.where(it.left == LEAF, LEAF, it.left + at) for it, at in shifted]),
+        adds_to=np.repeat(np.arange(len(forests)), [len(each.roots) for each in forests]),
+        **{
+            name: np.concatenate([getattr(each, name) for each in forests])
+            for name in ("start", "feature", "value", "missing_left")
+        },
+    )

@@ -1,8 +1,8 @@
-"""The parts of a model, each a forest between expressions, and the path of rows through them."""
+"""A model's parts, each a forest or a network between expressions, and rows' path through them."""
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ import numpy as np
 from .columns import cut, length
 from .expressions import LEAVES, Column, Formula, Node, as_input, columns_of
 from .forest import Forest
+from .onnx_model import OnnxModel
 from .walking import WALKER
 
 PREDICTION = "prediction"
@@ -21,15 +22,15 @@ FEWEST_ROWS_FOR_A_THREAD = 2048
 
 @dataclass
 class Part:
-    """One forest. The columns in its nodes are the model's evaluated inputs."""
+    """The columns in its nodes are the model's evaluated inputs, or earlier parts' outputs."""
 
-    forest: Forest
+    model: Forest | OnnxModel
     inputs: list[Node]
-    """The forest's inputs, in order."""
+    """The model's inputs, in order."""
     outputs: dict[str, Node]
     """The final values by name. In them ["score", k] is margin k, and ["score"] is margin 0."""
     when: Node | None = None
-    """The rows that this part serves, if no earlier one does; None is all."""
+    """The rows that this part serves, if no earlier one with the same outputs does; None is all."""
 
     @property
     def nodes(self) -> list[Node]:
@@ -38,18 +39,28 @@ class Part:
     @property
     def margin_names(self) -> list[str]:
         """Names that no input has."""
-        return [f"\0{number}" for number in range(len(self.forest.start))]
+        return [f"\0{number}" for number in range(self.model.margin_count)]
 
     def outputs_of_columns(self) -> dict[str, Node]:
         """The outputs, with the columns `margin_names` in place of the scores."""
-        names = self.margin_names
+        margins = [["column", name] for name in self.margin_names]
+        return {name: on_margins(node, margins.__getitem__) for name, node in self.outputs.items()}
 
-        def rewritten(node: Node) -> Node:
-            if node[0] == "score":
-                return ["column", names[node[1] if len(node) > 1 else 0]]
-            return node if node[0] in LEAVES else [node[0], *map(rewritten, node[1:])]
 
-        return {name: rewritten(node) for name, node in self.outputs.items()}
+def on_margins(node: Node, margin: Callable[[int], Node]) -> Node:
+    """The node with `margin(k)` in place of each ["score", k]."""
+    if node[0] == "score":
+        return margin(node[1] if len(node) > 1 else 0)
+    return node if node[0] in LEAVES else [node[0], *(on_margins(it, margin) for it in node[1:])]
+
+
+def output_column(name: str) -> str:
+    """The column in which later parts find an output. No input has such a name."""
+    return f"\0{name}"
+
+
+def outputs_of(parts: Iterable[Part]) -> list[str]:
+    return list(dict.fromkeys(name for part in parts for name in part.outputs))
 
 
 def class_scores(classes: list[str]) -> dict[str, Node]:
@@ -65,8 +76,10 @@ def class_scores(classes: list[str]) -> dict[str, Node]:
     return {f"score_{name}": share(number) for number, name in enumerate(classes)}
 
 
-def inputs_of(parts: Iterable[Part]) -> list[str]:
-    return columns_of(*(node for part in parts for node in part.nodes))
+def inputs_of(parts: list[Part]) -> list[str]:
+    outputs = set(map(output_column, outputs_of(parts)))
+    columns = columns_of(*(node for part in parts for node in part.nodes))
+    return [name for name in columns if name not in outputs]
 
 
 def predict_parts(
@@ -89,9 +102,11 @@ class Runner:
 
     def __init__(self, parts: list[Part], expressions: Mapping[str, Node]) -> None:
         self.expressions = {name: Formula(node) for name, node in expressions.items()}
-        self.parts = [_ReadyPart(part, parts[0].outputs) for part in parts]
-        self.outputs = len(parts[0].outputs)
-        self.steps = max(part.forest.steps for part in parts)
+        self.outputs = outputs_of(parts)
+        self.parts = [_ReadyPart(part, self.outputs) for part in parts]
+        # A row goes through one part for each set of outputs.
+        steps = {it.places: it.model.steps for it in self.parts if isinstance(it.model, Forest)}
+        self.steps = sum(steps.values())
 
     def expect(self, rows: int) -> None:
         """Prepare for this many rows, which may come in several calls."""
@@ -99,7 +114,7 @@ class Runner:
 
     def predict(self, columns: Mapping[str, Column], rows: int, threads: int) -> np.ndarray:
         self.expect(rows)
-        prediction = np.full((rows, self.outputs), np.nan)
+        prediction = np.full((rows, len(self.outputs)), np.nan)
         threads = max(1, min(threads or _default_threads(), rows // FEWEST_ROWS_FOR_A_THREAD))
         blocks = threads * math.ceil(rows / (threads * BLOCK_ROWS))
 
@@ -110,34 +125,40 @@ class Runner:
 
         with ThreadPoolExecutor(threads) as pool:
             list((pool.map if threads > 1 else map)(fill, range(blocks)))
-        return prediction if self.outputs > 1 else prediction[:, 0]
+        return prediction if len(self.outputs) > 1 else prediction[:, 0]
 
     def _fill(self, prediction: np.ndarray, columns: Mapping[str, Column]) -> None:
         rows = len(prediction)
         inputs = {name: as_input(value(columns, rows)) for name, value in self.expressions.items()}
-        waiting = np.ones(rows, bool)
+        inputs |= dict(zip(map(output_column, self.outputs), prediction.T, strict=True))
+        unserved = {part.places: np.ones(rows, bool) for part in self.parts}
         for part in self.parts:
+            waiting = unserved[part.places]
             served = waiting & (np.abs(part.when(inputs, rows)) > 0) if part.when else waiting
             if served.all():
-                prediction[:] = part.predict(inputs, rows)
+                prediction[:, part.places] = part.predict(inputs, rows)
             elif len(chosen := np.flatnonzero(served)):
                 own = {name: column[chosen] for name, column in inputs.items()}
-                prediction[chosen] = part.predict(own, len(chosen))
-            waiting = waiting & ~served
+                prediction[np.ix_(chosen, part.places)] = part.predict(own, len(chosen))
+            unserved[part.places] = waiting & ~served
 
 
 class _ReadyPart:
-    def __init__(self, part: Part, output_names: Iterable[str]) -> None:
-        self.forest, self.margin_names = part.forest, part.margin_names
+    def __init__(self, part: Part, all_outputs: list[str]) -> None:
+        self.model, self.margin_names = part.model, part.margin_names
+        self.places = tuple(sorted(map(all_outputs.index, part.outputs)))
         self.inputs = [Formula(node) for node in part.inputs]
         outputs = part.outputs_of_columns()
-        self.outputs = [Formula(outputs[name]) for name in output_names]
+        self.outputs = [Formula(outputs[all_outputs[place]]) for place in self.places]
         self.when = Formula(part.when) if part.when else None
 
     def predict(self, inputs: Mapping[str, np.ndarray], rows: int) -> np.ndarray:
         matrix = np.empty((len(self.inputs), rows), np.float32)
         for row, value in zip(matrix, self.inputs, strict=True):
             row[:] = as_input(value(inputs, rows))
-        margins = zip(self.margin_names, WALKER.margins(self.forest, matrix), strict=True)
-        columns = {**inputs, **dict(margins)}
+        model = self.model
+        margins = (
+            WALKER.margins(model, matrix) if isinstance(model, Forest) else model.margins(matrix)
+        )
+        columns = {**inputs, **dict(zip(self.margin_names, margins, strict=True))}
         return np.column_stack([output(columns, rows) for output in self.outputs])

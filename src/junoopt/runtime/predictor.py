@@ -1,4 +1,4 @@
-"""A trained model: expressions over raw columns, then forests, then the named outputs."""
+"""A trained model: expressions over raw columns, then its parts, then the named outputs."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -13,12 +13,17 @@ from . import MANIFEST, format_1
 from .columns import ModelError
 from .forest import Forest
 from .inputs import ModelInputs
-from .parts import Part, Runner, inputs_of, predict_parts
+from .onnx_model import OnnxModel
+from .parts import Part, Runner, inputs_of, outputs_of, predict_parts
 
 FORMAT = 2
 HIT_SETTINGS = "hit_settings.json"
 TRAINING_ROWS = "training_rows.npz"
-_READERS = {"forest": Forest.from_bytes, "xgboost": format_1.read_booster}
+_READERS: dict[str, Callable[[bytes], Forest | OnnxModel]] = {
+    Forest.kind: Forest.from_bytes,
+    OnnxModel.kind: OnnxModel,
+    "xgboost": format_1.read_booster,
+}
 """For each kind of model that a part may hold."""
 
 
@@ -41,7 +46,7 @@ class Predictor(ModelInputs):
 
     @property
     def outputs(self) -> list[str]:
-        return list(self.parts[0].outputs)
+        return outputs_of(self.parts)
 
     @cached_property
     def runner(self) -> Runner:
@@ -58,7 +63,7 @@ class Predictor(ModelInputs):
         """All but what has a file of its own."""
         parts = [
             {
-                "model": {"kind": "forest", "file": _forest_file(number)},
+                "model": {"kind": part.model.kind, "file": _file_name(number, part)},
                 "inputs": part.inputs,
                 "outputs": part.outputs,
                 "when": part.when,
@@ -83,9 +88,9 @@ class Predictor(ModelInputs):
             raise ModelError("it was written by a later release. Upgrade junoopt to read it.")
         parts = []
         for part in manifest["parts"]:
-            forest = _READERS[part["model"]["kind"]](read(part["model"]["file"]))
-            forest.check(len(part["inputs"]))
-            parts.append(Part(forest, part["inputs"], part["outputs"], part["when"]))
+            model = _READERS[part["model"]["kind"]](read(part["model"]["file"]))
+            model.check(len(part["inputs"]))
+            parts.append(Part(model, part["inputs"], part["outputs"], part["when"]))
         names = [each.name for each in fields(ModelInputs) if each.name in manifest]
         inputs = {name: manifest[name] for name in names}
         return cls(**inputs, parts=parts, hit_settings=hit_settings, details=manifest["details"])
@@ -93,7 +98,7 @@ class Predictor(ModelInputs):
     def to_files(self) -> dict[str, bytes]:
         files = {MANIFEST: json.dumps(self.manifest()).encode()}
         for number, part in enumerate(self.parts):
-            files[_forest_file(number)] = part.forest.to_bytes()
+            files[_file_name(number, part)] = part.model.to_bytes()
         if self.hit_settings is not None:
             files[HIT_SETTINGS] = json.dumps(self.hit_settings).encode()
         if self.training_rows is not None:
@@ -122,5 +127,5 @@ def as_users_get(values: np.ndarray, outputs: list[str], table: Any = None) -> A
     return pd.DataFrame(values, table.index if isinstance(table, pd.DataFrame) else None, outputs)
 
 
-def _forest_file(number: int) -> str:
-    return f"forest-{number}.npz"
+def _file_name(number: int, part: Part) -> str:
+    return f"{part.model.kind}-{number}.{part.model.suffix}"

@@ -29,6 +29,11 @@ class Tree:
 
 def as_part(trees: list[Tree], inputs: list[Node], when: Node | None = None) -> Part:
     """A part that gives the trees' weighted mean purity."""
+    # Other runtimes want an input even for a tree that makes no cut.
+    return Part(voting_forest(trees), inputs or [["number", 0.0]], {PREDICTION: MEAN_PURITY}, when)
+
+
+def voting_forest(trees: list[Tree]) -> Forest:
     feature, cut, left, purity, events = (
         np.concatenate([getattr(tree, name) for tree in trees])
         for name in ("feature", "cut", "left", "purity", "events")
@@ -37,7 +42,7 @@ def as_part(trees: list[Tree], inputs: list[Node], when: Node | None = None) -> 
     sizes = np.array([len(tree.left) for tree in trees])
     roots, is_leaf = np.cumsum(sizes) - sizes, left == LEAF
     votes = np.repeat(np.divide(weights, sum(weights)), sizes) * purity
-    forest = Forest(
+    return Forest(
         start=np.zeros(1),
         roots=roots,
         adds_to=np.zeros(len(trees)),
@@ -49,13 +54,12 @@ def as_part(trees: list[Tree], inputs: list[Node], when: Node | None = None) -> 
         events=events,
         tree_weights=np.array(weights),
     )
-    # Other runtimes want an input even for a tree that makes no cut.
-    return Part(forest, inputs or [["number", 0.0]], {PREDICTION: MEAN_PURITY}, when)
 
 
 def trees_of(part: Part) -> list[Tree]:
-    """The trees that `as_part` was given; none for any other forest."""
-    forest = part.forest
+    """The trees that `as_part` was given; none for any other model."""
+    if not isinstance(forest := part.model, Forest):
+        return []
     if forest.purity is None or forest.events is None or forest.tree_weights is None:
         return []
     return [
@@ -77,7 +81,8 @@ def final_trees(part: Part) -> list[Tree]:
     The output may restore the classes' prior. That can be done leaf by leaf for a single tree,
     and for several if it is a straight line.
     """
-    trees = trees_of(part)
+    if not (trees := trees_of(part)):
+        return []
     output, *_ = part.outputs_of_columns().values()
 
     def final(purity: np.ndarray) -> np.ndarray:

@@ -34,10 +34,8 @@ class OnnxPredictor(ModelInputs):
     training_rows = None
 
     def __init__(self, path: Path) -> None:
-        try:
-            import onnxruntime
-        except ImportError:
-            raise InputError(f"{path}: running ONNX needs `pip install onnxruntime`.") from None
+        import onnxruntime
+
         self.session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
         text = self.session.get_modelmeta().custom_metadata_map.get("junoopt")
         if text is None:

@@ -4,6 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import ValidationInfo
+
+ESTIMATOR = "estimator"
+"""The `model.kind` of `Attachments.learner`."""
+
 
 @dataclass(frozen=True, eq=False)
 class Attachments:
@@ -26,3 +31,8 @@ class Attachments:
 
 
 NO_ATTACHMENTS = Attachments()
+
+
+def attached(info: ValidationInfo) -> Attachments:
+    """Those of the study that is being checked."""
+    return (info.context or {}).get("attachments") or NO_ATTACHMENTS

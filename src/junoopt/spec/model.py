@@ -15,6 +15,11 @@ def _rising(edges: list[float]) -> list[float]:
 
 
 Edges = Annotated[list[Number], Field(min_length=1, max_length=100), AfterValidator(_rising)]
+Quantiles = Annotated[
+    list[Annotated[Number, Field(ge=1e-6, le=1 - 1e-6)]],
+    Field(min_length=1, max_length=20),
+    AfterValidator(lambda shares: sorted({round(share, 10) for share in shares})),
+]
 
 
 class CrossApply(Section):
@@ -46,6 +51,8 @@ class ModelSettings(Section):
     """Rank the features, then train again on this many of the best."""
     cross_apply: CrossApply | None = None
     """Several models in one, so that no row is scored by a model that was trained on it."""
+    quantiles: Quantiles | None = None
+    """Also predict these quantiles of each event's target: [0.16, 0.84] is a 68% interval."""
     flat_in: str | None = None
     """Train for a background efficiency that does not depend on this variable."""
 
@@ -66,6 +73,7 @@ class ModelSettings(Section):
             raise ValueError("model.flat_in needs `task: classification`")
         for key, is_used in {
             "relative_to": self.relative_to,
+            "quantiles": self.quantiles,
             "transform: log": self.transform == "log",
         }.items():
             if is_used and task != "regression":

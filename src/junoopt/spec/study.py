@@ -15,7 +15,7 @@ from pydantic import (
 
 from junoopt.errors import did_you_mean
 from junoopt.plugins import LEARNERS, METRICS, SOURCES, TASKS
-from junoopt.spec.attachments import NO_ATTACHMENTS, Attachments
+from junoopt.spec.attachments import ESTIMATOR, NO_ATTACHMENTS, Attachments, attached
 from junoopt.spec.base import AnyCase, BadValue, Integer, Section, TaskWord
 from junoopt.spec.data import BINARY, MOST_CLASSES, DataSettings
 from junoopt.spec.model import ModelSettings
@@ -125,8 +125,10 @@ class Study(Section):
                 raise BadValue(
                     section, f"should hold `key: value` lines, but is {given[section]!r:.80}"
                 )
-        if _attached(info).data is not None and given["data"].get("source", "table") == "table":
+        if attached(info).data is not None and given["data"].get("source", "table") == "table":
             given["data"] = given["data"] | {"source": "frame"}
+        if attached(info).learner is not None:
+            given["model"] = {"kind": ESTIMATOR} | given["model"]
         for section, (key, usual) in VARIANTS.items():
             given[section] = given[section] | {key: word(given[section].get(key, usual))}
         if source := SOURCES.get(given["data"]["source"]):
@@ -141,11 +143,11 @@ class Study(Section):
         if given[key] not in known:
             raise BadValue(key, f"should be one of {', '.join(sorted(known))}, not {given[key]!r}")
         settings = known[given[key]].settings if known is SOURCES else known[given[key]]
-        return settings.model_validate(given)
+        return settings.model_validate(given, context=info.context)
 
     @model_validator(mode="after")
     def _sections_agree(self, info: ValidationInfo) -> Self:
-        data, self._attachments = self.data, _attached(info)
+        data, self._attachments = self.data, attached(info)
         if (self._attachments.data is not None) != (data.source == "frame"):
             raise ValueError("data.source: a DataFrame, given from Python, goes with `frame` alone")
         data.check_features(self.features)
@@ -197,7 +199,3 @@ class Study(Section):
 def word(value: Any) -> str:
     """A setting that is one of a few words, in any letter case."""
     return str(value).strip().lower()
-
-
-def _attached(info: ValidationInfo) -> Attachments:
-    return (info.context or {}).get("attachments") or NO_ATTACHMENTS

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from junoopt.errors import InputError
-from junoopt.spec.attachments import NO_ATTACHMENTS, Attachments
+from junoopt.spec.attachments import ESTIMATOR, NO_ATTACHMENTS, Attachments
 from junoopt.spec.plan import Plan, without_paths, without_secrets
 from junoopt.spec.reading import read_mapping
 from junoopt.spec.settings import (
@@ -25,7 +25,7 @@ OF_A_TARGET = ["baseline", "model.relative_to", "model.first_estimate", "model.t
 OF_A_TASK = [
     *OF_A_TARGET,
     *("objective", "yields", "data.balance", "data.classes"),
-    *("model.objective", "model.scale_pos_weight", "model.flat_in"),
+    *("model.objective", "model.scale_pos_weight", "model.flat_in", "model.quantiles"),
 ]
 """Settings that were chosen for one target or task, and would spoil or refuse another."""
 
@@ -55,7 +55,18 @@ def load_plan(
         plain = Plan(given, file, replace(attachments, objective=None)).study
         metric = as_metric(attachments.objective, plain.task_name, len(plain.classes))
         attachments = replace(attachments, objective=metric)
-    return Plan(given, file, attachments, own)
+    plan = Plan(given, file, attachments, own)
+    if attachments.learner is not None:
+        _require_estimator(plan)
+    return plan
+
+
+def _require_estimator(plan: Plan) -> None:
+    if all(study.model.kind != ESTIMATOR for study in plan.table_variants()):
+        raise InputError(
+            f"learner: would not be used, as model.kind is {plan.study.model.kind}. Leave that "
+            f"out, or list `{ESTIMATOR}` among the kinds that the search tries."
+        )
 
 
 def reload_plan(plan: Plan, stored: Stored) -> Plan:

@@ -95,7 +95,7 @@ def describe(
 def function_digests(plan: Plan) -> dict[str, str]:
     """Of the user's own code that the study runs, whether given or registered."""
     attached, study = plan.attachments, plan.study
-    given = {"objective": attached.objective, "loss": attached.loss}
+    given = {"objective": attached.objective, "loss": attached.loss, "learner": attached.learner}
     given |= {f"features.{name}": function for name, function in attached.features.items()}
     registered = {
         "objective": study.metric,
@@ -116,7 +116,19 @@ def new_round(previous: Round | None, fields: dict[str, Any]) -> Round:
 @cache
 def versions() -> dict[str, str]:
     """Those that are installed: XGBoost comes under either of two names."""
-    names = ("xgboost-cpu", "xgboost", "numpy", "numba", "optuna", "ray", "mlflow", "uproot")
+    names = (
+        "xgboost-cpu",
+        "xgboost",
+        "lightgbm",
+        "scikit-learn",
+        "torch",
+        "numpy",
+        "numba",
+        "optuna",
+        "ray",
+        "mlflow",
+        "uproot",
+    )
     installed = {name: found.version for name in names for found in distributions(name=name)}
     return {"junoopt": junoopt.__version__} | installed
 

@@ -88,7 +88,7 @@ def _choose_cut(
             f"Fewer than {FEWEST_BACKGROUND_EVENTS} test background events pass the cut{where}, "
             f"so B and the figures of merit assume that {FEWEST_BACKGROUND_EVENTS} do."
         )
-    outputs = study.task_kind.outputs(test.classes)
+    outputs = study.task_kind.outputs(study)
     point = WorkingPoint(
         metric=chosen.name,
         output=outputs[test.signal if len(outputs) > 1 else 0],
@@ -131,8 +131,8 @@ def _add_flatness(study: Study, test: Scored, result: Assessment) -> None:
                 )
 
 
-def _score_for_each(classes: list[str]) -> list[str]:
-    return [f"score_{name}" for name in classes]
+def _score_for_each(study: Study) -> list[str]:
+    return [f"score_{name}" for name in study.classes]
 
 
 _FIGURES = ("roc", "efficiency", "scores", "merit", "efficiency-against-spectator")

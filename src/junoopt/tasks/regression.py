@@ -1,5 +1,6 @@
 """Regression: one number for each event."""
 
+from junoopt.metrics.coverage import coverages
 from junoopt.metrics.energies import EnergyGroups
 from junoopt.metrics.regression_curves import (
     bias_against,
@@ -29,6 +30,9 @@ def _assess(study: Study, events: dict[str, Scored], result: Assessment) -> None
         )
     if not len(test):
         return
+    result.coverage = coverages(test)
+    if result.coverage:
+        result.test["coverage"] = result.coverage[0]["all"]["share"]
     groups = EnergyGroups(test)
     fits = groups.fit(test.weight)
     rows = groups.rows(fits)
@@ -48,7 +52,7 @@ def _assess(study: Study, events: dict[str, Scored], result: Assessment) -> None
             curves.setdefault("bias_against_spectators", {})[name] = profile
 
 
-TASKS.add(
+REGRESSION = TASKS.add(
     Task(
         "regression",
         default_objective="rmse",
@@ -61,6 +65,7 @@ TASKS.add(
             "residuals",
             "tails",
             "predicted-against-true",
+            "coverage",
             "bias-against-radius",
             "resolution-against-radius",
             "resolution-against-theta",

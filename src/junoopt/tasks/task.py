@@ -1,7 +1,8 @@
 """A task: a model's outputs, and the metrics, assessment and figures that suit them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -29,8 +30,8 @@ class Task:
     default_objective: str
     has_classes: bool
     """If so, splits are stratified, and training scores are checked against test scores."""
-    outputs: Callable[[list[str]], list[str]]
-    """The names of a model's outputs, given the classes."""
+    outputs: Callable[[Study], list[str]]
+    """The names of a model's outputs, but for its quantiles."""
     assessor: Assessor
     figures: tuple[str, ...]
 
@@ -41,13 +42,14 @@ class Task:
 
     def assess(self, study: Study, events: dict[str, Scored]) -> Assessment:
         """`events` has the roles validation and test, and perhaps train."""
-        validation, test = _measure(study, events["validation"], events["test"])
+        scores = partial(measure, study.metrics, study.metric.name)
+        validation, test = scores(events["validation"], events["test"])
         result = Assessment(validation=validation, test=test)
         result.curves["figures"] = list(self.figures)
         for variable, edges in (study.model.ranges or {}).items():
             for place, (low, high) in enumerate(zip(edges, [*edges[1:], None], strict=True)):
                 inside = {role: events[role].in_range(place) for role in ("validation", "test")}
-                validation, test = _measure(study, *inside.values())
+                validation, test = scores(*inside.values())
                 result.ranges.append(
                     RangeScores(
                         variable=variable,
@@ -59,13 +61,15 @@ class Task:
                         working_point=None,
                     )
                 )
-        assessors = [self.assessor, study.metric.assessment, *study.data.extra_assessments()]
+        assessors = [self.assessor, study.metric.assessment]
+        if events["test"].target.ndim == 1:  # a source assesses one target at a time
+            assessors += study.data.extra_assessments()
         for assessor in filter(None, assessors):
             assessor(study, events, result)
         return result
 
 
-def one_output(classes: list[str]) -> list[str]:
+def one_output(study: Study) -> list[str]:
     return ["prediction"]
 
 
@@ -84,13 +88,15 @@ def watched_spectators(study: Study, events: Scored) -> dict[str, np.ndarray]:
     }
 
 
-def _measure(study: Study, validation: Scored, test: Scored) -> tuple[Scores, Scores]:
+def measure(
+    metrics: Iterable[Metric], objective: str, validation: Scored, test: Scored
+) -> tuple[Scores, Scores]:
     on_validation: Scores = {}
     on_test: Scores = {}
-    for metric in metrics_of(study, validation):
+    for metric in (each for each in metrics if each.applies_to(validation)):
         name = metric.name
         is_meaningless = metric.is_relative and not validation.quantity.is_relative
-        if name == study.metric.name or not (metric.assessment or is_meaningless):
+        if name == objective or not (metric.assessment or is_meaningless):
             on_validation[name], on_test[name] = map(number, metric.measure(validation, test))
         else:
             on_validation[name] = on_test[name] = None

@@ -15,7 +15,8 @@ from typing import Any
 from junoopt import runtime
 from junoopt.runtime.expressions import is_exact, walk
 
-REQUIREMENTS = ("mlflow", "numba", "numpy", "pandas")
+REQUIREMENTS = ("mlflow", "numpy", "pandas")
+RUN_BY = {"forest": "numba", "onnx": "onnxruntime"}
 _FLOATS = {"type": "tensor", "tensor-spec": {"dtype": "float64", "shape": [-1]}}
 
 
@@ -24,7 +25,9 @@ def write_model_folder(folder: Path, files: dict[str, bytes], run_id: str) -> No
     manifest = json.loads(files[runtime.MANIFEST])
     package, code = _runtime_archive()
     python = platform.python_version()
-    pins = [f"{name}=={_installed(name)}" for name in REQUIREMENTS]
+    needed = {*REQUIREMENTS, *(RUN_BY[part["model"]["kind"]] for part in manifest["parts"])}
+    pins = [f"{name}=={_installed(name)}" for name in sorted(needed)]
+    outputs = dict.fromkeys(name for part in manifest["parts"] for name in part["outputs"])
     flavor = {
         "loader_module": f"{package}.pyfunc",
         "code": "code.zip",
@@ -39,7 +42,7 @@ def write_model_folder(folder: Path, files: dict[str, bytes], run_id: str) -> No
             "run_id": run_id,
             "signature": {
                 "inputs": json.dumps(_input_schema(manifest)),
-                "outputs": json.dumps(_output_schema(list(manifest["parts"][0]["outputs"]))),
+                "outputs": json.dumps(_output_schema(list(outputs))),
             },
             "utc_time_created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}",
         },

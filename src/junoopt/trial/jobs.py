@@ -25,6 +25,7 @@ def make_job(
         threads,
         cache=cache if train is dataset.train else None,
         classes=dataset.classes,
+        targets=list(dataset.targets),
         signal=(study.yields or Yields()).signal_among(dataset.classes),
         loss=study.attachments.loss,
     )

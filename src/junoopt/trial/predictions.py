@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from junoopt.data.dataset import Dataset, Sample, concatenate
+from junoopt.data.dataset import Dataset, Sample, concatenate, each_target
+from junoopt.runtime.parts import PREDICTION
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
+from junoopt.spec.outputs import target_outputs
 from junoopt.trial.folds import out_of_fold
 from junoopt.trial.jobs import make_job
 
@@ -23,6 +25,7 @@ def prediction_columns(
 ) -> dict[str, Columns]:
     """For each role: row, file, sample, target, weight, the model's outputs, and the spectators.
 
+    Several targets are named as their outputs are, such as target_true_x.
     With classes, `target` is the place in `Dataset.classes`, and `class` is its name. With
     `data.folds`, the folds are trained again on `features`, and no row has a model that saw it.
     """
@@ -51,7 +54,8 @@ def _columns(dataset: Dataset, sample: Sample, outputs: Columns) -> Columns:
         columns["row"] = identity.row
         columns["file"] = np.array([file.name for file in dataset.files], object)[identity.file]
         columns["sample"] = np.array(dataset.samples, object)[identity.sample]
-    columns["target"] = sample.target
+    names = [name.replace(PREDICTION, "target", 1) for name in target_outputs([*dataset.targets])]
+    columns |= zip(names, each_target(sample.target), strict=True)
     if dataset.classes:
         columns["target"] = sample.target.astype(np.int64)
         columns["class"] = np.array(dataset.classes, object)[columns["target"]]

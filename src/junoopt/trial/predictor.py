@@ -6,8 +6,7 @@ import numpy as np
 
 from junoopt.data.dataset import Dataset
 from junoopt.runtime.expressions import columns_of
-from junoopt.runtime.forest import LEAF
-from junoopt.runtime.parts import Part
+from junoopt.runtime.parts import Part, inputs_of
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
 from junoopt.trial.domain import extent_of, probe
@@ -50,9 +49,10 @@ def _inputs_that_matter(parts: list[Part]) -> list[str]:
     """Those that change a prediction, which a feature that no tree cuts on does not."""
     nodes = []
     for part in parts:
-        cut_on = np.bincount(part.forest.feature[part.forest.left != LEAF]).nonzero()[0]
-        nodes += [*(part.inputs[place] for place in cut_on), *part.outputs.values()]
-    return columns_of(*nodes)
+        used = [part.inputs[place] for place in part.model.used_inputs]
+        nodes += [*used, *part.outputs.values()]
+    inputs = set(inputs_of(parts))
+    return [name for name in columns_of(*nodes) if name in inputs]
 
 
 def _domain(dataset: Dataset, names: list[str], known: dict[str, Any]) -> dict[str, Any]:

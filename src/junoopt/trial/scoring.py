@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from junoopt.data.dataset import Dataset, Sample
+from junoopt.data.dataset import Dataset, Sample, each_target
 from junoopt.data.formulas import StudyFormulas
 from junoopt.metrics.quantity import Quantity
 from junoopt.metrics.scored import Scored
@@ -23,14 +23,18 @@ def assess(
     is_baseline: bool = False,
 ) -> tuple[dict[str, Scored], Assessment]:
     """For each role of `predictions`, the events that have one; and how good they are."""
-    quantity = Quantity()
-    if dataset.target and not dataset.classes:
-        values = np.concatenate([sample.target for sample in samples.values()])
-        quantity = Quantity.of(study.data.target or "", dataset.target, values)
+    quantities = []
+    if dataset.targets and not dataset.classes:
+        values = each_target(np.concatenate([sample.target for sample in samples.values()]))
+        pairs = zip(dataset.targets.items(), values, strict=True)
+        quantities = [Quantity.of(*target, own) for target, own in pairs]
+    quantity = quantities[0] if len(quantities) == 1 else Quantity()
     events, notes = {}, []
     for role, prediction in predictions.items():
         scored = _scored(study, dataset, samples[role], prediction)
-        events[role] = replace(scored, quantity=quantity, is_baseline=is_baseline)
+        events[role] = replace(
+            scored, quantity=quantity, quantities=quantities, is_baseline=is_baseline
+        )
         if role != "train" and (missing := (~has_prediction(prediction)).sum()):
             notes.append(
                 f"{missing:,} of {len(prediction):,} {role} events have no prediction, "
@@ -74,18 +78,32 @@ def _events(
     range_number = np.zeros(len(sample), np.intp)
     for variable, edges in (study.model.ranges or {}).items():
         range_number = bin_numbers(np.array(edges, np.float32), sample.inputs[variable])
+    point, quantiles = _without_quantiles(study, sample, np.asarray(prediction, np.float64))
     events = Scored(
         sample.target,
-        np.asarray(prediction, np.float64),
+        point,
         sample.weight,
         group,
         range_number,
         sample.spectators,
         classes=classes,
         signal=(study.yields or Yields()).signal_among(classes),
+        quantiles=quantiles,
     )
     counts = has_prediction(prediction) & (sample.weight != 0)
     return events if counts.all() else events.take(np.flatnonzero(counts))
+
+
+def _without_quantiles(
+    study: Study, sample: Sample, outputs: np.ndarray
+) -> tuple[np.ndarray, dict[float, np.ndarray]]:
+    """They follow the predictions, target by target. A baseline or a pruned model has none."""
+    shares, shape = study.model.quantiles, sample.target.shape
+    if not shares or outputs.shape == shape:
+        return outputs, {}
+    point, rest = np.split(outputs, [len(each_target(sample.target))], axis=1)
+    rest = rest.reshape(*shape, len(shares))
+    return point.reshape(shape), {share: rest[..., place] for place, share in enumerate(shares)}
 
 
 def _scored(study: Study, dataset: Dataset, sample: Sample, prediction: np.ndarray) -> Scored:

@@ -36,7 +36,7 @@ def fit_tree(settings: GlastTree, job: Job) -> Fit:
     first = replace(trees[0], purity=odds * purity / (odds * purity + (1 - purity)))
     part = as_part(trees, job.inputs)
     return Fit(
-        parts=[TreePart(part.forest, part.inputs, part.outputs, first_tree=first)],
+        parts=[TreePart(part.model, part.inputs, part.outputs, first_tree=first)],
         ranking=dict(zip(job.features, improvements.tolist(), strict=True)),
         curve=_validation_curve(trees, job),
         details={

@@ -13,10 +13,10 @@ from junoopt.errors import InputError
 from junoopt.learners.base import Learner
 from junoopt.learners.fitting import BINARY, Fit, Fitter, Job, combined
 from junoopt.learners.wrappers.weights import check_totals, of_mean_size_one
-from junoopt.runtime.expressions import LEAVES, Formula, Node
-from junoopt.runtime.forest import LEAF, Forest
-from junoopt.runtime.parts import PREDICTION, Part, class_scores
-from junoopt.runtime.purity_trees import as_part, final_trees
+from junoopt.runtime.expressions import Formula, Node
+from junoopt.runtime.forest import Forest, side_by_side
+from junoopt.runtime.parts import PREDICTION, Part, class_scores, on_margins
+from junoopt.runtime.purity_trees import MEAN_PURITY, final_trees, voting_forest
 
 SMALLEST_SCORE = 1e-12
 """Keeps the classes' scores from all being 0."""
@@ -55,8 +55,7 @@ def _folded_into_leaves(part: Part) -> Part:
     """Trees that vote with their purity then predict exactly as their export in GLAST's format."""
     if not (trees := final_trees(part)):
         return part
-    folded = as_part(trees, part.inputs)
-    return replace(part, forest=folded.forest, outputs=folded.outputs)
+    return replace(part, model=voting_forest(trees), outputs={PREDICTION: MEAN_PURITY})
 
 
 def _class_totals(job: Job) -> np.ndarray:
@@ -93,8 +92,8 @@ def _vote_with_prior(priors: np.ndarray, vote: Node) -> Node:
 
 
 def _with_priors(part: Part, priors: np.ndarray, classes: list[str]) -> Part:
-    if part.outputs == class_scores(classes):
-        return replace(part, forest=replace(part.forest, start=part.forest.start + np.log(priors)))
+    if isinstance(part.model, Forest) and part.outputs == class_scores(classes):
+        return replace(part, model=replace(part.model, start=part.model.start + np.log(priors)))
     scores = zip(part.outputs.values(), priors.tolist(), strict=True)
     weighted: list[Node] = [["mul", ["number", prior], score] for score, prior in scores]
     return replace(part, outputs=_normalised(weighted, classes))
@@ -119,39 +118,23 @@ def one_against_rest(inner: Fitter, learner: Learner, job: Job) -> Fit:
         binary = replace(job.on_events(train, validation), classes=BINARY)
         fits.append(balance_classes(inner, learner, binary))
     parts = [fit.parts[0] for fit in fits]
+    forests = [part.model for part in parts if isinstance(part.model, Forest)]
+    if len(forests) < len(parts):
+        raise InputError(f"`model.kind: {learner.name}` takes only signal and background.")
     scores: list[Node] = [
         ["max", _on_margin(number, part.outputs[PREDICTION]), ["number", SMALLEST_SCORE]]
         for number, part in enumerate(parts)
     ]
     details = {
-        "trees": sum(len(part.forest.roots) for part in parts),
+        "trees": sum(len(forest.roots) for forest in forests),
         "classes": dict(zip(job.classes, (fit.details for fit in fits), strict=True)),
     }
     return replace(
         combined(fits, [1] * len(fits), job.task, details),
-        parts=[Part(*_side_by_side(parts), _normalised(scores, job.classes))],
+        parts=[Part(side_by_side(forests), parts[0].inputs, _normalised(scores, job.classes))],
         curve=[],
     )
 
 
 def _on_margin(number: int, node: Node) -> Node:
-    if node[0] == "score":
-        return ["score", number]
-    return node if node[0] in LEAVES else [node[0], *(_on_margin(number, it) for it in node[1:])]
-
-
-def _side_by_side(parts: list[Part]) -> tuple[Forest, list[Node]]:
-    """One forest with a margin for each of these, which have the same inputs."""
-    forests = [part.forest for part in parts]
-    firsts = np.cumsum([0, *(len(each.left) for each in forests[:-1])])
-    shifted = list(zip(forests, firsts, strict=True))
-    forest = Forest(
-        roots=np.concatenate([each.roots + first for each, first in shifted]),
-        left=np.concatenate([np.where(it.left == LEAF, LEAF, it.left + at) for it, at in shifted]),
-        adds_to=np.repeat(np.arange(len(forests)), [len(each.roots) for each in forests]),
-        **{
-            name: np.concatenate([getattr(each, name) for each in forests])
-            for name in ("start", "feature", "value", "missing_left")
-        },
-    )
-    return forest, parts[0].inputs
+    return on_margins(node, lambda _: ["score", number])

@@ -71,16 +71,18 @@ def fit_transformed(
     return inner(transformed).composed(inverse)
 
 
-def standardise(inner: Fitter, _: Learner, job: Job) -> Fit:
+def standardise(inner: Fitter, learner: Learner, job: Job) -> Fit:
     """Learners' thresholds are absolute, so a tiny target or weight would give a constant model."""
     check_totals(job)
-    mean, scale = job.remembered("moments", (), lambda: _moments(job.train))
+    mean, scale = 0.0, 1.0
+    if learner.takes_standard_target:
+        mean, scale = job.remembered("moments", (), lambda: _moments(job.train))
 
     def standard(_: str, sample: Sample) -> Sample:
         target = np.where(sample.weight != 0, (sample.target - mean) / (scale or 1), 0)
         return replace(sample, target=target, weight=of_mean_size_one(sample.weight))
 
-    fit = inner(job.restated("standard", standard, lambda _, values: mean + scale * values))
+    fit = inner(job.restated((mean, scale), standard, lambda _, values: mean + scale * values))
     return fit.composed(lambda it: ["add", ["number", mean], ["mul", ["number", scale], it]])
 
 

@@ -1,0 +1,1 @@
+"""How networks are trained. Only this package imports PyTorch, and only to train."""

@@ -1,0 +1,1 @@
+"""How `model.quantiles` are learnt from a model's errors."""

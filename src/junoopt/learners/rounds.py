@@ -1,0 +1,48 @@
+"""Following a fit round by round: its curve, its best round, and when it should end."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from junoopt.learners.boosting.losses import Loss
+from junoopt.learners.pruning import is_hopeless
+
+SQUARED_ERROR = "reg:squarederror"
+
+
+@dataclass
+class History:
+    """Of boosting's rounds, or of a network's epochs."""
+
+    loss: Loss
+    most_rounds: int
+    patience: int | None
+    """The fit ends after this many rounds with no gain."""
+    learning_rate: float
+    """Roughly the share of the error that a round removes."""
+    curve: list[float] = field(default_factory=list)
+    best_round: int = 1
+    """Counted from 1, by the loss being trained."""
+    is_pruned: bool = False
+    _least_loss: float = np.inf
+    _lowest: list[float] = field(default_factory=list)
+
+    @property
+    def is_over(self) -> bool:
+        rounds = len(self.curve)
+        is_stalled = rounds - self.best_round == self.patience
+        return rounds == self.most_rounds or is_stalled or self.is_pruned
+
+    @property
+    def rounds_to_keep(self) -> int:
+        return self.best_round if self.patience else len(self.curve)
+
+    def add(self, margin: np.ndarray) -> None:
+        """Record a round, by the margins of the validation events."""
+        job, prediction = self.loss.job, self.loss.prediction(margin)
+        self.curve.append(job.curve_point(prediction))
+        self._lowest.append(min([self.curve[-1], *self._lowest[-1:]]))
+        if (watched := self.loss.watched(margin, prediction)) < self._least_loss:
+            self._least_loss, self.best_round = watched, len(self.curve)
+        if job.pruning_threshold is not None and not self.is_over:
+            self.is_pruned = is_hopeless(self._lowest, job.pruning_threshold, self.learning_rate)
