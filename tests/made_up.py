@@ -42,7 +42,7 @@ def assessed(test, validation=None, train=None, classes=(), summed=(), data=None
         {},
         **{"train": test[0]} | samples,
         classes=list(classes),
-        target=parse(data["target"], COLUMNS),
+        targets={data["target"]: parse(data["target"], COLUMNS)},
         class_weights=list(summed),
     )
     scored, result = assess(study, dataset, samples, {role: p for role, (_, p) in roles.items()})
