@@ -24,6 +24,16 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
 
 
+def nearest_number(wanted: int, known: Iterable[int], kind: str) -> str:
+    """A sentence to append to an error about a round or a version that does not exist."""
+    numbers = sorted(known)
+    if not numbers:
+        return " It has none."
+    nearest = min(numbers, key=lambda number: abs(number - wanted))
+    listed = numbers if len(numbers) <= 12 else [*numbers[:3], "...", *numbers[-3:]]
+    return f" The nearest is {kind} {nearest}. It has: {', '.join(map(str, listed))}."
+
+
 def without_password(text: str) -> str:
     """Hide the secrets that an address may hold, before it is shown or stored."""
     text = re.sub(r"(://[^/:@\s]*:)\S*@", r"\1***@", text)

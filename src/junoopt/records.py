@@ -159,6 +159,8 @@ class TrialRecord(Findings):
     fit_seconds: float = 0.0
     search_seconds: float = 0.0
     """How long its search had run, over all resumes, when it ended."""
+    ended: str = ""
+    """In ISO 8601 and UTC, once it has been read from the storage."""
     error: str | None = None
     skill: Skill | None = None
     data_notes: list[str] = field(default_factory=list)
@@ -232,6 +234,20 @@ class FormerChampion:
 
 
 @dataclass
+class Standing:
+    """What `list` shows of a round's trials. A finished round keeps it, to spare reading them."""
+
+    trials: int
+    ended: str
+    """When the last one did."""
+    best: str | None = None
+    """The name of the champion's trial, whose scores follow."""
+    validation: Scores = field(default_factory=dict)
+    test: Scores = field(default_factory=dict)
+    validation_key: str = ""
+
+
+@dataclass
 class Round:
     """One go at a study. Its trials are comparable; any change that spoils that ends it."""
 
@@ -275,14 +291,16 @@ class Round:
     """All settings of the champion's trial, once the round is finished."""
     stress: dict[str, Any] = field(default_factory=dict)
     """A `metrics.measured.StressTable` for each alias."""
+    standing: Standing | None = None
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        former = stored.get("former_champion")
+        former, standing = stored.get("former_champion"), stored.get("standing")
         nested = {
             "conditions": [from_json(ConditionRecord, item) for item in stored["conditions"]],
             "metrics": {k: from_json(MetricFacts, item) for k, item in stored["metrics"].items()},
             "former_champion": former and from_json(FormerChampion, former),
+            "standing": standing and from_json(Standing, standing),
         }
         return from_json(cls, stored | nested)
 
@@ -302,6 +320,11 @@ class Round:
     @property
     def method(self) -> str:
         return self.search["method"]
+
+    @property
+    def best_condition(self) -> dict[str, Any]:
+        """The champion's values of the compared keys."""
+        return next(each.values for each in self.conditions if each.is_champion)
 
     @property
     def objective_facts(self) -> MetricFacts:

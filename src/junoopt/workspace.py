@@ -7,6 +7,7 @@ import socket
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from copy import copy
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -30,12 +31,21 @@ class Workspace:
         self.search_database = self.state / "search.db"
         self.artifacts = self.state / "artifacts"
         self.cache = self.state / "cache"
+        self.predictions = self.state / "predictions"
+        self.team_tracking = os.environ.get("MLFLOW_TRACKING_URI", "")
+        self.team_storage = os.environ.get("JUNOOPT_STORAGE", "")
         self._format_file = self.state / "format"
         if self.exists and self._format not in map(str, range(1, FORMAT + 1)):
             raise InputError(
                 f"{self.folder}: this workspace has format {self._format}, and this junoopt reads "
                 f"up to format {FORMAT}. Upgrade junoopt, or use another --workspace."
             )
+
+    def with_servers(self, tracking: str = "", storage: str = "") -> "Workspace":
+        """With these in place of the environment's. Without any, it has only its own databases."""
+        other = copy(self)
+        other.team_tracking, other.team_storage = tracking, storage
+        return other
 
     @property
     def exists(self) -> bool:
@@ -133,8 +143,8 @@ class Workspace:
 
         own = identity(storage_url)
         taken: list[object] = [folder / TRACKING_DATABASE for folder in (self.folder, self.state)]
-        if is_sql(tracking_uri := os.environ.get("MLFLOW_TRACKING_URI", "")):
-            taken.append(identity(tracking_uri))
+        if is_sql(self.team_tracking):
+            taken.append(identity(self.team_tracking))
         is_shared = own in taken
         if not is_shared and (not isinstance(own, Path) or own.is_file()):
             options = {} if isinstance(own, Path) else {"connect_timeout": 5}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from junoopt.errors import InputError
-from junoopt.records import MetricFacts, Round, TrialDetails, TrialRecord, from_json
+from junoopt.records import MetricFacts, Round, Standing, TrialDetails, TrialRecord, from_json
 from junoopt.results.conditions import ConditionResult, TrialResult, condition_result
 from junoopt.results.differences import difference
 from junoopt.results.summary import summarise
@@ -92,6 +92,13 @@ class RoundResult:
         own = round_.best_settings if self.state == "finished" else None
         own = own or with_values(round_.fixed_settings, best.params if best else {})
         return own | {"search": round_.search}
+
+    @property
+    def standing(self) -> Standing:
+        trials, best = self.trials, self.best
+        ended = max((trial.ended for trial in trials), default="")
+        scores = (best.name, best.validation, best.test, best.validation_key) if best else ()
+        return Standing(len(trials), ended, *scores)
 
     def trial(self, number: int) -> TrialResult:
         trials = {trial.number: trial for trial in self.trials}

@@ -4,13 +4,11 @@ Each round is one Optuna study, with its trials' real parameters and values. A t
 one transaction, once its MLflow run is whole, so it never holds a running or half-recorded trial.
 """
 
-import json
-import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 import optuna
 from optuna.exceptions import StorageInternalError
@@ -18,71 +16,71 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState, create_trial
 from sqlalchemy.exc import SQLAlchemyError
 
-from junoopt.errors import InputError, StudyError, without_password
+from junoopt.errors import StudyError, without_password
 from junoopt.io.atomic import atomic_write
-from junoopt.records import ALL_FEATURES, Round, TrialRecord, from_json
-from junoopt.search import format_1
+from junoopt.records import ALL_FEATURES, Round, TrialRecord
 from junoopt.search.quiet import quietly
+from junoopt.search.reading import (
+    DELETED_ATTRIBUTE,
+    FORMAT,
+    ROUND_ATTRIBUTE,
+    START_ATTRIBUTE,
+    TRIAL_ATTRIBUTE,
+    Attributes,
+    Place,
+    TrialReader,
+    as_record,
+)
 from junoopt.search.space import Dimension, Space
+from junoopt.search.team_lock import TeamLocks
 from junoopt.workspace import Workspace, sqlite_url
 
-FORMAT = 2
-ROUND_ATTRIBUTE, TRIAL_ATTRIBUTE = "junoopt.round", "junoopt.trial"
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
 
 
-def team_url() -> str | None:
-    return os.environ.get("JUNOOPT_STORAGE") or None
-
-
-def exists(workspace: Workspace) -> bool:
-    return bool(team_url()) or workspace.search_database.exists()
-
-
-class _Place(NamedTuple):
-    """The Optuna study that holds a round."""
-
-    round: Round
-    name: str
-    is_format_1: bool
-    outdated: tuple[str, ...]
-    """The names of earlier copies, which a kill can leave."""
-
-
-class TrialStorage:
-    """Reading changes nothing, whatever the format."""
-
+class TrialStorage(TrialReader):
     def __init__(self, workspace: Workspace) -> None:
-        self._url = team_url() or sqlite_url(workspace.search_database)
+        file, self._is_teams = workspace.search_database, bool(workspace.team_storage)
+        self._url = workspace.team_storage or sqlite_url(file)
         self._written: dict[str, tuple[int, Space]] = {}
         with self._naming_faults():
             workspace.refuse_mlflow_database(self._url)
-            if not exists(workspace):
+            if not (self._is_teams or file.exists()):
                 with workspace.lock("search-database"):
-                    if not exists(workspace):
-                        with atomic_write(workspace.search_database) as draft:
+                    if not file.exists():
+                        with atomic_write(file) as draft:
                             _storage(sqlite_url(draft)).engine.dispose()
-            self._storage = _storage(self._url, has_tables=not team_url())
+            self._storage = _storage(self._url, has_tables=not self._is_teams)
+            self._locks = TeamLocks(self._url) if self._url.startswith("postgresql") else None
 
-    def latest_rounds(self) -> dict[str, Round]:
-        """By the name of the study."""
-        rounds = sorted(self.rounds(), key=lambda round_: round_.number)
-        return {round_.study: round_ for round_ in rounds}
-
-    def rounds(self) -> list[Round]:
+    @contextmanager
+    def holding(self, study: str) -> Iterator[None]:
+        """Be the only one in the team who writes this study."""
+        if self._locks is None:
+            yield
+            return
         with self._naming_faults():
-            return [place.round for place in self._places().values()]
+            self._locks.acquire(study)
+        try:
+            yield
+        finally:
+            self._locks.release(study)
+
+    def is_held(self, study: str) -> bool:
+        with self._naming_faults():
+            return bool(self._locks and self._locks.holder(study) is not None)
 
     def save(self, round_: Round) -> None:
         space = _space(round_)
-        with self._naming_faults():
+        with self._writing(round_.study):
             place = self._places().get(round_.id)
             if (
                 place is None
                 or place.is_format_1
                 or _space(place.round).distributions != space.distributions
             ):
-                study_id = self._write_anew(round_, space, place)
+                kept = [as_record(*stored) for stored in self._trials(round_)] if place else []
+                study_id = self._write_anew(round_, kept, place)
             else:
                 study_id = self._storage.get_study_id_from_name(place.name)
                 self._describe(study_id, round_)
@@ -91,20 +89,34 @@ class TrialStorage:
     def add(self, round_: Round, trial: TrialRecord) -> None:
         """The round must have been saved."""
         study_id, space = self._written[round_.id]
-        with self._naming_faults():
+        with self._writing(round_.study):
             stored = _as_optuna(trial, round_, space, datetime.now())
             self._storage.create_new_trial(study_id, stored)
 
-    def trials(self, round_: Round) -> list[TrialRecord]:
-        """In order of number. A lost trial gives way to its later attempt."""
-        with self._naming_faults():
-            stored = self._storage.get_all_trials(self._study_id(round_), deepcopy=False)
-        latest: dict[tuple[str, str], TrialRecord] = {}
-        for trial in map(_as_record, stored):
-            latest[json.dumps(trial.condition, sort_keys=True), trial.key] = trial
-        taken = {trial.number for trial in latest.values() if trial.state != "lost"}
-        kept = (t for t in latest.values() if t.state != "lost" or t.number not in taken)
-        return sorted(kept, key=lambda trial: trial.number)
+    def put(self, round_: Round, trials: list[TrialRecord]) -> None:
+        """Store a whole round from elsewhere, in place of any earlier copy."""
+        with self._writing(round_.study):
+            self._write_anew(round_, trials, self._places().get(round_.id))
+
+    def mark_deleted(self, round_: Round) -> None:
+        with self._writing(round_.study):
+            place = self._place(round_)
+            self._delete(*place.outdated)
+            study_id = self._storage.get_study_id_from_name(place.name)
+            self._storage.set_study_user_attr(study_id, DELETED_ATTRIBUTE, True)
+
+    def remove(self, round_: Round) -> None:
+        with self._writing(round_.study):
+            self._delete(self._place(round_).name)
+
+    def keep_start(self, study: str, start: Attributes | None) -> None:
+        """What `kept_starts` gives for this study; None forgets it."""
+        name = f"{study}/start"
+        with self._naming_faults(), quietly():
+            if start is None:
+                return self._delete(name)
+            kept = optuna.create_study(storage=self._storage, study_name=name, load_if_exists=True)
+            kept.set_user_attr(START_ATTRIBUTE, start | {"study": study})
 
     def migrate(self, study: str | None = None) -> None:
         """Rewrite the rounds of format 1, which nothing else may be writing.
@@ -112,47 +124,32 @@ class TrialStorage:
         Without a study's name that is all of a workspace's own, but none of a team's: a colleague
         may be running them with the older release.
         """
-        if study is None and team_url():
+        if study is None and self._is_teams:
             return
         with self._naming_faults():
             for place in self._places().values():
-                if study in (None, place.round.study):
+                if study in (None, place.round.study) and not place.is_deleted:
                     self._delete(*place.outdated)
                     if place.is_format_1:
                         self.save(place.round)
 
-    def _study_id(self, round_: Round) -> int:
+    def _studies(self, about: str) -> Iterable[tuple[str, Attributes]]:
+        with self._naming_faults():
+            return [(it.study_name, it.user_attrs) for it in self._storage.get_all_studies()]
+
+    def _trials(self, round_: Round) -> Iterable[tuple[Attributes, datetime | None]]:
         """Another driver may have written the round anew since it was read."""
-        if round_.id in self._written:
-            return self._written[round_.id][0]
-        return self._storage.get_study_id_from_name(self._places()[round_.id].name)
+        with self._naming_faults():
+            study_id = self._storage.get_study_id_from_name(self._place(round_).name)
+            stored = self._storage.get_all_trials(study_id, deepcopy=False)
+        return [(trial.user_attrs, trial.datetime_complete) for trial in stored]
 
-    def _places(self) -> dict[str, _Place]:
-        """By the round's id."""
-        places: dict[str, _Place] = {}
-        for study in self._storage.get_all_studies():
-            if stored := study.user_attrs.get(ROUND_ATTRIBUTE):
-                if stored["format"] > FORMAT:
-                    raise InputError(
-                        f"{without_password(self._url)}: {stored['study']} has format "
-                        f"{stored['format']}, and this junoopt reads {FORMAT}. Upgrade junoopt."
-                    )
-                round_ = Round.from_json(stored)
-            elif old := study.user_attrs.get(format_1.ATTRIBUTE):
-                round_ = format_1.upgraded(old)
-            else:
-                continue
-            earlier = places.get(round_.id)
-            outdated = (*earlier.outdated, earlier.name) if earlier else ()
-            places[round_.id] = _Place(round_, study.study_name, not stored, outdated)
-        return places
-
-    def _write_anew(self, round_: Round, space: Space, old: _Place | None) -> int:
+    def _write_anew(self, round_: Round, trials: list[TrialRecord], old: Place | None) -> int:
         """Optuna can change neither an ended trial nor a list of choices, so they are copied.
 
         The copy counts only once it is described, and the original goes after that.
         """
-        storage = self._storage
+        storage, space = self._storage, _space(round_)
         old_id = storage.get_study_id_from_name(old.name) if old else None
         name = round_.title if old_id is None else f"{round_.title}-{old_id}"
         self._delete(name)  # an attempt that was cut short
@@ -160,12 +157,12 @@ class TrialStorage:
         direction = StudyDirection.MINIMIZE if is_minimised else StudyDirection.MAXIMIZE
         with quietly():
             study_id = storage.create_new_study([direction], name)
-        for stored in () if old_id is None else storage.get_all_trials(old_id, deepcopy=False):
-            ended = stored.datetime_complete or datetime.now()
-            storage.create_new_trial(study_id, _as_optuna(_as_record(stored), round_, space, ended))
+        for trial in trials:
+            ended = datetime.fromisoformat(trial.ended)
+            storage.create_new_trial(study_id, _as_optuna(trial, round_, space, ended))
         self._describe(study_id, round_)
         if old:
-            self._delete(old.name)
+            self._delete(*old.outdated, old.name)
         return study_id
 
     def _delete(self, *names: str) -> None:
@@ -176,6 +173,13 @@ class TrialStorage:
     def _describe(self, study_id: int, round_: Round) -> None:
         stored = asdict(round_) | {"format": FORMAT}
         self._storage.set_study_user_attr(study_id, ROUND_ATTRIBUTE, stored)
+
+    @contextmanager
+    def _writing(self, study: str) -> Iterator[None]:
+        with self._naming_faults():
+            if self._locks:
+                self._locks.confirm(study)
+            yield
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:
@@ -216,11 +220,6 @@ def _as_optuna(trial: TrialRecord, round_: Round, space: Space, ended: datetime)
     stored.datetime_start = ended - timedelta(seconds=trial.seconds)
     stored.datetime_complete = ended
     return stored
-
-
-def _as_record(stored: FrozenTrial) -> TrialRecord:
-    attributes = stored.user_attrs
-    return from_json(TrialRecord, attributes.get(TRIAL_ATTRIBUTE) or attributes[format_1.ATTRIBUTE])
 
 
 def _storage(url: str, has_tables: bool = False) -> optuna.storages.RDBStorage:

@@ -53,7 +53,7 @@ def _needs_python(result: RoundResult) -> bool:
 
 
 def _kept_file(result: RoundResult, trial: TrialResult, role: str) -> Path:
-    return Workspace(result.workspace).state / "predictions" / f"{trial.run_id}-{role}.parquet"
+    return Workspace(result.workspace).predictions / f"{trial.run_id}-{role}.parquet"
 
 
 def _work_out(

@@ -39,7 +39,7 @@ def finish(tracker: Tracker, stored: Stored, executor: Executor, round_: Round) 
         _note_former_champion(tracker, round_, result.best)
         trial_storage.save(round_)  # once the alias has moved, nothing else knows where it was
     round_.versions = _register_best(tracker, result)
-    round_.state = "finished"
+    round_.state, round_.standing = "finished", result.standing
     result = stored.result(round_, trials)
     _log_results(tracker, result)
     _log_figures(tracker, executor, drawings)

@@ -86,7 +86,7 @@ class Session(ExitStack):
     def _stress(self, plan: Plan, result: RoundResult) -> RoundResult:
         tracker = self._recorder.connect()
         self._workspace.upgrade(self._migrate)
-        with self._workspace.holding(name := plan.study.name):
+        with self._stored.holding(name := plan.study.name):
             self._stored.trial_storage.migrate(name)
             latest = self._stored.round(name)
             if (latest.id, latest.versions) != (result.round.id, result.round.versions):
@@ -98,7 +98,7 @@ class Session(ExitStack):
         name = plan.study.name
         features = self.inspector.check(plan)
         self._get_ready(plan)
-        with self._workspace.holding(name):
+        with self._stored.holding(name):
             self._stored.trial_storage.migrate(name)  # a team's is migrated study by study
             inputs = rounds.input_digests(plan, self._cache)
             previous = self._stored.rounds().get(name)

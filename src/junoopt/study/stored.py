@@ -1,60 +1,105 @@
 """Reading the studies of a workspace, running ones too."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from junoopt.errors import InputError, did_you_mean, without_password
-from junoopt.records import Round, TrialRecord
+from junoopt.errors import InputError, did_you_mean, nearest_number, without_password
+from junoopt.records import Round, Standing, TrialRecord
 from junoopt.results import RoundResult
-from junoopt.search import storage
+from junoopt.search.reading import TrialReader, WorkspaceReader
 from junoopt.spec.settings import Settings, with_values
 from junoopt.tracking import database
 from junoopt.tracking.fetching import details_reader
 from junoopt.workspace import Workspace
 
+if TYPE_CHECKING:
+    from junoopt.search.storage import TrialStorage
+
 
 class Stored:
-    def __init__(self, folder: Path | str | None) -> None:
-        self.workspace = Workspace(folder)
+    def __init__(self, place: Workspace | Path | str | None) -> None:
+        self.workspace = place if isinstance(place, Workspace) else Workspace(place)
         if self.workspace.exists:
             database.follow_move(self.workspace)
 
     @cached_property
-    def trial_storage(self) -> storage.TrialStorage:
-        return storage.TrialStorage(self.workspace)
+    def trial_storage(self) -> "TrialStorage":
+        from junoopt.search.storage import TrialStorage
+
+        return TrialStorage(self.workspace)
+
+    @property
+    def reader(self) -> TrialReader:
+        place = self.workspace
+        return self.trial_storage if place.team_storage else WorkspaceReader(place.search_database)
+
+    @contextmanager
+    def holding(self, name: str) -> Iterator[None]:
+        """Be the only one, here and in the team, who changes this study."""
+        self.workspace.create()
+        with self.workspace.holding(name), self.trial_storage.holding(name):
+            yield
 
     def rounds(self) -> dict[str, Round]:
         """Each study's latest."""
-        return self.trial_storage.latest_rounds() if storage.exists(self.workspace) else {}
+        return {round_.study: round_ for round_ in self.reader.rounds()}
 
-    def round(self, name: str) -> Round:
-        rounds = self.rounds()
+    def rounds_of(self, name: str) -> list[Round]:
+        """From the first to the latest."""
+        rounds = self.reader.rounds()
         for spelling in (name, Path(name).stem):  # people give the file as readily as the name
-            if spelling in rounds:
-                return rounds[spelling]
-        hint = did_you_mean(name, rounds) or f" It has: {', '.join(rounds) or 'none'}."
+            if own := [round_ for round_ in rounds if round_.study == spelling]:
+                return own
+        names = sorted({round_.study for round_ in rounds})
+        listed = ", ".join(names[:20]) + ", ..." * bool(names[20:])
+        hint = did_you_mean(name, names) or f" It has: {listed or 'none'}."
         raise InputError(f"The workspace {self.workspace.folder} has no study {name}.{hint}")
+
+    def round(self, name: str, number: int | None = None) -> Round:
+        """By default the latest. `NAME:2` names round 2."""
+        start, colon, end = name.rpartition(":")
+        if colon and end.isdecimal() and number is None:
+            name, number = start, int(end)
+        rounds = {round_.number: round_ for round_ in self.rounds_of(name)}
+        latest = rounds[max(rounds)]
+        if number is not None and number not in rounds:
+            hint = nearest_number(number, rounds, "round")
+            raise InputError(f"{latest.study} has no round {number}.{hint}")
+        return latest if number is None else rounds[number]
 
     def result(self, round_: Round, trials: list[TrialRecord] | None = None) -> RoundResult:
         return RoundResult.of(
             round_,
-            trials or self.trial_storage.trials(round_),
+            trials or self.reader.trials(round_),
             self.state(round_),
             without_password(round_.tracking_uri or database.own_uri(self.workspace)),
             self.workspace.folder,
             details_reader(self.workspace),
         )
 
+    def standing(self, round_: Round) -> Standing:
+        kept = round_.standing if round_.state == "finished" else None
+        return kept or self.result(round_).standing
+
     def state(self, round_: Round) -> str:
         if round_.state != "unfinished":
             return round_.state
-        return "running" if round_.study in self.workspace.running_studies() else "interrupted"
+        is_held = round_.study in self.workspace.running_studies() or (
+            self.workspace.team_storage and self.trial_storage.is_held(round_.study)
+        )
+        is_running = is_held and round_.number >= self.rounds().get(round_.study, round_).number
+        return "running" if is_running else "interrupted"
 
     def best_settings(self, name: str) -> tuple[Settings, Path] | None:
         """The champion's settings as a user would write them, and its study file."""
         round_ = self.rounds().get(name)
-        if round_ is None or round_.state != "finished":
+        if round_ is None:
+            kept = self.reader.kept_starts().get(name)  # of a study that has been deleted
+            return (kept["settings"], self.workspace.folder / kept["file"]) if kept else None
+        if round_.state != "finished":
             return None
         if (best := self.result(round_).best) is None:
             return None

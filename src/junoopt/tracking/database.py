@@ -4,7 +4,7 @@ Importing MLflow takes longer than most commands, so these read with SQLite alon
 where the tables are not as they expect, and their callers then ask MLflow.
 """
 
-import os
+import json
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,7 +12,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from junoopt.records import Round
-from junoopt.workspace import STATE_FOLDER, Workspace, sqlite_url
+from junoopt.workspace import STATE_FOLDER, TRACKING_DATABASE, Workspace, sqlite_url
 
 ARTIFACTS = f"/{STATE_FOLDER}/artifacts/"
 """In the address of all that a workspace stores, wherever it was at the time."""
@@ -25,7 +25,7 @@ _ADDRESS_COLUMNS = {
 
 
 def tracking_uri(workspace: Workspace) -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or own_uri(workspace)
+    return workspace.team_tracking or own_uri(workspace)
 
 
 def own_uri(workspace: Workspace) -> str:
@@ -74,9 +74,28 @@ def follow_move(workspace: Workspace, seconds: float = PATIENCE_SECONDS) -> bool
                         f"WHERE substr({column}, 1, length(?2)) = ?2",
                         (here, old),
                     )
+            for table in ("registered_models", "model_versions"):  # they say how to load a model
+                database.execute(
+                    f"UPDATE {table} SET description = replace(description, ?, ?)",
+                    (_in_description(old), _in_description(here)),
+                )
         database.commit()
         return True
     return False
+
+
+def _in_description(artifacts: str) -> str:
+    """How the address of the database beside these artifacts begins, as a Python string."""
+    folder = url2pathname(urlparse(artifacts.removesuffix(ARTIFACTS)).path)
+    return json.dumps(sqlite_url(Path(folder, TRACKING_DATABASE))).removesuffix(
+        f'{TRACKING_DATABASE}"'
+    )
+
+
+def champions(workspace: Workspace) -> dict[str, str]:
+    """The version that each model's `champion` points at."""
+    query = "SELECT name, version FROM registered_model_aliases WHERE alias = 'champion'"
+    return {name: str(version) for name, version in _ask(workspace, query)}
 
 
 def has_models(workspace: Workspace, round_: Round) -> bool:

@@ -36,7 +36,7 @@ def prepare_own(workspace: Workspace) -> None:
     with _connection(sqlite_url(file)) as connection:
         revision = _revision(connection)
         is_ours = file.parent == workspace.state or _is_ours(connection, revision)
-    if not is_ours and os.environ.get("MLFLOW_TRACKING_URI"):
+    if not is_ours and workspace.team_tracking:
         refuse_other_schema(sqlite_url(file))
     elif not is_ours:
         _create(workspace, workspace.state / TRACKING_DATABASE)
