@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from junoopt.study.result import StudyResult
     from junoopt.tasks.task import Task
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "FeatureSet",
     "InputError",

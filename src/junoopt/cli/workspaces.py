@@ -20,13 +20,19 @@ def init(
     for file, is_new in write_examples(folder):
         print(f"{'wrote' if is_new else 'kept '} {file}")
     print(f"\nNext: junoopt run {folder / 'studies' / 'window.yaml'}")
+    print(f"For a table: junoopt run {folder / 'studies' / 'table.yaml'}")
 
 
-def schema(workspace: WorkspaceOption = None) -> None:
-    """Print the JSON Schema of study files, for editors."""
+def schema(
+    markdown: Annotated[bool, typer.Option("--markdown", help="As tables to read.")] = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Print every key of study files, as a JSON Schema for editors."""
+    from junoopt.spec.reference import reference_page
     from junoopt.spec.schema import study_schema
 
-    print(json.dumps(study_schema(), indent=1))
+    found = study_schema()
+    print(reference_page(found).rstrip() if markdown else json.dumps(found, indent=1))
 
 
 def ui(

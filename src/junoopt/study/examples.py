@@ -15,7 +15,7 @@ EXAMPLES = (
 
 def write_examples(folder: Path) -> Iterator[tuple[Path, bool]]:
     """Yield each file, and whether it is new. None is overwritten."""
-    sources = sorted([*EXAMPLES.rglob("*.yaml"), *EXAMPLES.glob("*.json")])
+    sources = sorted([*EXAMPLES.rglob("*.yaml"), *EXAMPLES.glob("*.json"), *EXAMPLES.glob("*.csv")])
     files = {folder / "studies" / file.relative_to(EXAMPLES): file.read_bytes() for file in sources}
     for file, content in (files | {folder / ".gitignore": b"mlflow.db*\n.junoopt*\n"}).items():
         is_new = not file.exists()
