@@ -30,4 +30,5 @@ def test_the_wheel_runs_its_own_example_outside_the_checkout(tmp_path):
         "-m", "junoopt", "run", "studies/window.yaml", *small, "--set=data.test_events=9"
     )
     assert "models:/window@champion" in printed
+    assert "models:/table@champion" in python("-m", "junoopt", "run", "studies/table.yaml")
     assert python("-m", "junoopt", "report", "window")

@@ -42,7 +42,12 @@ def usable_memory() -> int:
 
 def address_space() -> int:
     """In bytes: what `ulimit -v` and `ulimit -d` allow a process to map."""
-    return min(_ulimit(resource.RLIMIT_AS), _ulimit(resource.RLIMIT_DATA))
+    return min(mappable_bytes(), _ulimit(resource.RLIMIT_DATA))
+
+
+def mappable_bytes() -> int:
+    """Only `ulimit -v` counts the files that a process maps."""
+    return _ulimit(resource.RLIMIT_AS)
 
 
 def spare_threads() -> int:

@@ -226,7 +226,8 @@ def test_fingerprints_need_no_heavy_library():
         "import sys; from junoopt.data import sources; from junoopt.spec.study import Study\n"
         "data = {'source': 'table', 'train': sys.executable, 'target': 'y'}\n"
         "for s in Study(), Study(data=data, features=['x']):\n"
-        "    sources.open_source(s).input_files(), sources.data_version(s), sources.dataset_key(s)\n"
+        "    sources.open_source(s).input_files(), sources.data_version(s)\n"
+        "    sources.dataset_key(s)\n"
         "print({'numba', 'uproot', 'pandas', 'pyarrow', 'h5py', 'xgboost'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -55,7 +55,7 @@ def test_a_damaged_cache_is_noticed_and_made_again(tmp_path, place):
 
 def test_a_table_that_cannot_fit_is_refused_before_or_while_it_is_read(tmp_path, monkeypatch):
     huge = study_in(tmp_path, data={"source": "simulation", "train_events": 1e12})
-    with pytest.raises(InputError, match=r"data: 1,000,000,230,000 events of 78 inputs take"):
+    with pytest.raises(InputError, match=r"data: 1,000,000,230,000 events take"):
         sources.inspect(huge)
     write_events(tmp_path / "events.parquet")
     monkeypatch.setattr(memory, "usable_memory", lambda: 100_000)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from juno.plain_features import each_event, fired
 from support import study_in
 
-from juno.plain_features import each_event, fired
 from junoopt.data import sources
 from junoopt.data.cache import Cache
 from junoopt.data.dataset import concatenate

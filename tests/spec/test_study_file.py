@@ -7,6 +7,7 @@ import pytest
 from junoopt import InputError
 from junoopt.spec import Range
 from junoopt.spec.reading import read_mapping
+from junoopt.spec.reference import reference_page
 from junoopt.spec.schema import study_schema
 from junoopt.spec.settings import parse_assignments
 from junoopt.study.plans import load_plan
@@ -172,6 +173,13 @@ def test_the_shipped_schema_is_current():
     assert shipped == study_schema(), "run: junoopt schema > studies/study.schema.json"
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"data": {"windw_ns": 5}}, shipped)
+
+
+def test_the_page_of_keys_is_current_and_lacks_none():
+    page, schema = (STUDIES.parent / "docs" / "keys.md").read_text(), study_schema()
+    assert page == reference_page(schema), "run: junoopt schema --markdown > docs/keys.md"
+    keys = {key for each in (schema, *schema["$defs"].values()) for key in each["properties"]}
+    assert {key for key in keys if f"| `{key}` |" not in page} == {"source", "kind"}
 
 
 @pytest.mark.parametrize("file", sorted(STUDIES.rglob("*.yaml")), ids=lambda file: file.stem)

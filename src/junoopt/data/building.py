@@ -10,6 +10,7 @@ from junoopt.data.dataset import ROLES, Dataset, Identity, Sample, each_target
 from junoopt.data.formulas import StudyFormulas
 from junoopt.data.giveaways import refuse_giveaways
 from junoopt.data.groups import group_leaders
+from junoopt.data.on_disk import folder_of
 from junoopt.data.precision import FEWEST_STEPS
 from junoopt.data.refusals import refusal
 from junoopt.data.splits import LEFT_OUT, assign_roles, first_events
@@ -40,6 +41,7 @@ def build_dataset(formulas: StudyFormulas) -> Dataset:
         is_used = roles != LEFT_OUT
         class_weights = np.bincount(events.target.astype(int), events.weight * is_used).tolist()
     samples = _split(formulas, events, leaders, roles)
+    del events, leaders, roles
 
     _check_sizes(collector, samples)
     is_pooled = data.folds or study.model.cross_apply  # then the trial cuts each fold to size
@@ -107,6 +109,9 @@ def _split(
     groups = (events.random[leaders] * 2.0**53).astype(np.uint64)
     identity = Identity(events.sample, events.file, events.row, groups)
     whole = Sample({}, events.target, events.weight, identity, events.spectators)
+    if folder_of(events.inputs.values()):
+        whole.inputs.update({name: events.inputs[name] for name in formulas.inputs})
+        return {role: whole.take(chosen) for role, chosen in rows.items()}
     samples = {role: whole.take(chosen) for role, chosen in rows.items()}
     for name in formulas.inputs:
         column = events.inputs.pop(name)

@@ -17,6 +17,8 @@ from junoopt.io.paths import Location
 
 SETTLED_NS = 2 * 10**9
 """File systems' clocks are coarse: a younger file can change again with no change of its times."""
+SCRATCH = "scratch"
+"""Holds tables beyond memory while their study runs."""
 
 
 class Entry(NamedTuple):
@@ -86,7 +88,7 @@ class Cache:
         return sorted(entries)
 
     def clear(self) -> None:
-        for part in ("notes", "tables"):
+        for part in ("notes", "tables", SCRATCH):
             with suppress(FileNotFoundError):
                 shutil.rmtree(self.folder / part)
 

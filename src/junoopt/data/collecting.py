@@ -1,18 +1,22 @@
 """Evaluate a study's formulas chunk by chunk, keeping only the results for the rows that pass."""
 
+import tempfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from junoopt.data.cache import SCRATCH
 from junoopt.data.dataset import ROLES, InputFile, SampleCounts
 from junoopt.data.formulas import UNLISTED, StudyFormulas
+from junoopt.data.growing import GrowingColumns
 from junoopt.data.keys import hash_keys
 from junoopt.data.labels import check_spellings, compared_texts
-from junoopt.data.memory import refuse_too_large
+from junoopt.data.memory import most_events_held, refuse_too_large
 from junoopt.data.precision import fitted_to_float32
 from junoopt.data.refusals import refusal
 from junoopt.data.source import Rows
@@ -20,8 +24,6 @@ from junoopt.runtime.columns import length
 from junoopt.runtime.expressions import Column, Formula, Node, columns_of, evaluate, evaluate_input
 
 EXACT_IN_FLOAT32 = 2**24
-MOST_ROOM_AHEAD = 2**23
-"""Events. Room that is never written to takes no memory, but batch systems may count it."""
 TO_SPLIT = -1
 
 
@@ -75,27 +77,18 @@ class Collector:
 
     def gather(self, chunks: Iterable[tuple[str, Rows]]) -> Events:
         """`chunks` gives each sample's name with its rows, in order."""
-        columns: dict[Any, np.ndarray] = {}
-        size = 0
+        source, inputs = self.formulas.source, len(self._inputs)
+        folder = source.cache.folder / SCRATCH if source.cache else Path(tempfile.gettempdir())
+        growing = GrowingColumns(most_events_held(self.study, inputs), folder)
         for sample, rows in chunks:
-            added = 0
-            for name, values in self._results(sample, rows):
-                added, held = len(values), columns.get(name, values[:0])
-                dtype = np.result_type(held, values)
-                if size + added > len(held) or dtype != held.dtype:
-                    room = max(2 * (size + added), size + min(rows.file.rows, MOST_ROOM_AHEAD))
-                    held, smaller = np.empty((room, *values.shape[1:]), dtype), held
-                    held[:size] = smaller[:size]
-                held[size : size + added] = values
-                columns[name] = held
-            size += added
-            refuse_too_large(self.study, size, len(self._inputs), is_whole=False)
-        if not columns:
+            growing.extend(self._results(sample, rows), rows.file.rows)
+            refuse_too_large(self.study, growing.rows, inputs, is_whole=False)
+        if not (columns := growing.finished()):
             raise refusal(self.study, "data", "the files hold no rows.")
         tables: dict[str, Any] = {"inputs": {}, "spectators": {}}
         for name, column in columns.items():
             table, key = (tables[name[0]], name[1]) if isinstance(name, tuple) else (tables, name)
-            table[key] = column[:size]
+            table[key] = column
         return Events(**tables)
 
     def sample_counts(self, events: Events) -> list[SampleCounts]:
@@ -247,7 +240,8 @@ class Collector:
             self.study,
             "data.target",
             f"a label is 0 or 1, but '{data.target}' gives {shown} in {chunk.file}. Say which "
-            f"events are signal, as in {data.target} == {signal}, or list them under `data.classes`.",
+            f"events are signal, as in {data.target} == {signal}, or list them under "
+            "`data.classes`.",
         )
 
 

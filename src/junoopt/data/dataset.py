@@ -1,11 +1,14 @@
 """Events as the learners and the metrics see them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from junoopt.data.on_disk import folder_of, joined, selected
 from junoopt.runtime.expressions import Node
 
 ROLES = ("train", "validation", "test")
@@ -79,14 +82,13 @@ class Sample:
     def __len__(self) -> int:
         return len(self.target)
 
+    @property
+    def folder(self) -> Path | None:
+        """Where its inputs are, if they are on disk."""
+        return folder_of(self.inputs.values())
+
     def take(self, rows: np.ndarray | slice) -> "Sample":
-        return Sample(
-            {name: column[rows] for name, column in self.inputs.items()},
-            self.target[rows],
-            self.weight[rows],
-            self.identity and Identity(*(column[rows] for column in self.identity)),
-            {name: column[rows] for name, column in self.spectators.items()},
-        )
+        return _sample_of(selected(_columns_of(self), rows))
 
     def group_numbers(self) -> np.ndarray:
         """Each event's group, numbered from 0 in a random order."""
@@ -100,16 +102,26 @@ def each_target(target: np.ndarray) -> list[np.ndarray]:
 
 
 def concatenate(samples: Sequence[Sample]) -> Sample:
-    def joined(tables: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-        return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    return _sample_of(joined([_columns_of(sample) for sample in samples]))
 
-    known = [sample.identity for sample in samples if sample.identity]
+
+def _columns_of(sample: Sample) -> dict[tuple[str, str], np.ndarray]:
+    tables = {
+        "own": {"target": sample.target, "weight": sample.weight},
+        "identity": sample.identity._asdict() if sample.identity else {},
+        "inputs": sample.inputs,
+        "spectators": sample.spectators,
+    }
+    return {(part, name): it for part, table in tables.items() for name, it in table.items()}
+
+
+def _sample_of(columns: dict[tuple[str, str], np.ndarray]) -> Sample:
+    tables: dict[str, dict[str, Any]] = defaultdict(dict)
+    for (part, name), column in columns.items():
+        tables[part][name] = column
+    identity = Identity(**tables["identity"]) if tables["identity"] else None
     return Sample(
-        joined([sample.inputs for sample in samples]),
-        np.concatenate([sample.target for sample in samples]),
-        np.concatenate([sample.weight for sample in samples]),
-        Identity(*map(np.concatenate, zip(*known, strict=True))) if known else None,
-        joined([sample.spectators for sample in samples]),
+        tables["inputs"], **tables["own"], identity=identity, spectators=tables["spectators"]
     )
 
 

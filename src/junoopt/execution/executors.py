@@ -77,6 +77,13 @@ class Executors(ExitStack):
                 self._is_asked = True
                 say(f"{cause} The trials run one at a time.")
 
+    def keep_trials_here(self) -> None:
+        """For a table that a private Ray would have no memory for."""
+        if not self.has_cluster:
+            self.close()
+            self._is_asked, self._starting, self._ray = True, None, None
+            self.in_process.own_cores = self.local_cores
+
     def current(self, wait: bool = True) -> Executor:
         """Without `wait`, the calling process stands in for a private Ray that is starting."""
         if self.has_cluster:

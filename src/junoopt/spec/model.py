@@ -67,6 +67,11 @@ class ModelSettings(Section):
         }
         return {text: key for key, text in keys.items() if text is not None}
 
+    @property
+    def trains_from_disk(self) -> bool:
+        """Whether it reads its inputs in batches, so that they need not fit in memory."""
+        return False
+
     def check_task(self, task: str) -> None:
         """Raise a ValueError for a setting that does not suit the task."""
         if self.flat_in and task == "regression":

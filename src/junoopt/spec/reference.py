@@ -55,7 +55,10 @@ class _Page:
                 yield path, name
         for option in [*field.get("anyOf", []), field.get("items", {})]:
             yield from self._mappings(option, path) if option else ()
-        for value in (field.get("additionalProperties"), *field.get("patternProperties", {}).values()):
+        for value in (
+            field.get("additionalProperties"),
+            *field.get("patternProperties", {}).values(),
+        ):
             if isinstance(value, dict):
                 yield from self._mappings(value, f"{path}.NAME")
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from junoopt.data import sources
 from junoopt.data.cache import Cache
+from junoopt.data.dataset import ROLES
+from junoopt.data.memory import refuse_too_large
 from junoopt.execution.executor import Executor
 from junoopt.execution.executors import Executors
 from junoopt.io.parallel import in_threads
@@ -21,6 +23,8 @@ class SharedDataset:
     handle: Any
     bytes: int
     training_values: int
+    on_disk: tuple[int, int] | None = None
+    """If it is, its events and inputs."""
 
 
 class DatasetStore:
@@ -37,7 +41,13 @@ class DatasetStore:
             threads = in_threads(min(self._executors.local_cores, MOST_READERS))
             dataset = sources.load_dataset(study, self._cache, threads)
             values = len(dataset.train) * len(dataset.features)
-            found = SharedDataset(here, here.share(dataset), dataset.nbytes, values)
+            events = sum(len(getattr(dataset, role)) for role in ROLES)
+            on_disk = (events, len(dataset.expressions)) if dataset.train.folder else None
+            found = SharedDataset(here, here.share(dataset), dataset.nbytes, values, on_disk)
+        if found.on_disk:  # a search may come to a kind of model that needs it all in memory
+            refuse_too_large(study, *found.on_disk)
+            if not self._held:
+                self._executors.keep_trials_here()
         self._held[key] = found
         return found
 

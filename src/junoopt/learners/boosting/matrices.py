@@ -1,7 +1,8 @@
 """XGBoost's forms of the training and validation events, kept between trials."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import numpy as np
 import xgboost
@@ -16,6 +17,8 @@ BATCH_ROWS = 500_000
 
 
 class Matrices(NamedTuple):
+    pages: "TemporaryDirectory[str] | None"
+    """Where they are, for a table on disk. It comes first, so that it is freed last."""
     train: xgboost.DMatrix
     validation: xgboost.DMatrix
 
@@ -24,21 +27,26 @@ def matrices(job: Job, inputs: list[Node], max_bin: int, is_binned: bool) -> Mat
     """Trials that differ only in other settings share these."""
 
     def make() -> Matrices:
-        validation = xgboost.DMatrix(stack(job.validation, inputs), nthread=job.threads)
         if not is_binned:
-            train = xgboost.DMatrix(stack(job.train, inputs), nthread=job.threads)
-            return Matrices(train, validation)
+            return Matrices(None, plain(job.train), plain(job.validation))
         edges = xgboost.QuantileDMatrix(edge_table(job, inputs, max_bin), max_bin=max_bin)
-        batches = _Batches(job.train, inputs)
-        train = xgboost.QuantileDMatrix(batches, ref=edges, max_bin=max_bin, nthread=job.threads)
-        return Matrices(train, validation)
+        options: dict[str, Any] = {"ref": edges, "max_bin": max_bin, "nthread": job.threads}
+        if (folder := job.train.folder) is None:
+            train = xgboost.QuantileDMatrix(_Batches(job.train, inputs), **options)
+            return Matrices(None, train, plain(job.validation))
+        pages = TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
+        batches = (_Batches(it, inputs, f"{pages.name}/{role}") for role, it in job.samples.items())
+        return Matrices(pages, *(xgboost.ExtMemQuantileDMatrix(it, **options) for it in batches))
+
+    def plain(sample: Sample) -> xgboost.DMatrix:
+        return xgboost.DMatrix(stack(sample, inputs), nthread=job.threads)
 
     return job.remembered("matrices", (inputs, max_bin, is_binned), make)
 
 
 class _Batches(xgboost.DataIter):
-    def __init__(self, sample: Sample, inputs: list[Node]) -> None:
-        super().__init__()
+    def __init__(self, sample: Sample, inputs: list[Node], pages: str | None = None) -> None:
+        super().__init__(cache_prefix=pages)
         self.sample, self.inputs, self.start = sample, inputs, 0
         self.held: tuple[int, np.ndarray] | None = None
 

@@ -89,6 +89,10 @@ class XGBoost(Learner):
         return self.device == "cuda"
 
     @property
+    def trains_from_disk(self) -> bool:
+        return self.device == "cpu" and self.tree_method in (None, "hist")
+
+    @property
     def is_constrained(self) -> bool:
         return bool(self.monotone_constraints or self.interaction_constraints)
 
