@@ -5,7 +5,8 @@ import sys
 
 NAMES = (
     *("campaign", "trials", "selection", "commands", "simulation", "features", "hit_files"),
-    *("tables", "trees", "tmva", "prediction", "sizes", "pruning"),
+    *("tables", "beyond_memory", "trees", "tmva", "cross_validation", "flatness", "prediction"),
+    *("sizes", "pruning"),
 )
 
 print("| work | peer | junoopt | peer | ratio (range) | target |\n|-|-|-|-|-|-|", flush=True)

@@ -1,18 +1,21 @@
 """The paper's campaign from hit files: 7 windows, greedy selection, then 30 TPE trials.
 
 The peer is the usual glue with the paper's recipe: uproot, a NumPy loop on every core,
-scikit-learn's forward selection, and Ray Tune with MLflow.
+scikit-learn's forward selection, and Ray Tune with MLflow. junoopt runs with that recipe too, and
+with its own default model.
+
+python -m benchmarks.campaign [EVENTS [REPEATS]]
 """
 
 import json
 import sys
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import uproot
-from junoopt.juno.features.names import FEATURE_NAMES
 
 from benchmarks import tune_peer
 from benchmarks.harness import report
@@ -20,6 +23,7 @@ from benchmarks.running import run_from_nothing, timed
 from benchmarks.selection_peer import select
 from benchmarks.trials import tpe
 from junoopt.juno.constants import REPORTED_ENERGIES
+from junoopt.juno.feature_names import FEATURE_NAMES
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hit_outputs import FILE_SAMPLE, write_simulation
 from junoopt.juno.samples import EventSample
@@ -28,6 +32,8 @@ from tests.juno import plain_features
 
 WINDOWS = [75, 125, 175, 250, 500, 750, 1500]
 RECIPE = {"max_depth": 9, "learning_rate": 0.08, "n_estimators": 3000, "early_stopping_rounds": 5}
+MODELS = {"the same recipe": RECIPE | {"relative_to": None}, "our default model": {}}
+EPSILON = 0.0002
 EVENTS_IN_A_FILE, TEST_EVENTS = 5000, 500
 
 
@@ -42,12 +48,16 @@ def write_hits(folder: Path, events: int) -> None:
         simulate(f"test-{energy:.3f}.root", TEST_EVENTS, energy, 100)
 
 
-def ours(folder: Path) -> tuple[float, list[dict]]:
+def ours(folder: Path, model: dict) -> tuple[float, list[dict]]:
     data = {"source": "hits", "train": "train-*.root", "test": "test-*.root"}
+    windows, greedy = (
+        {"space": {"data.window_ns": WINDOWS}},
+        {"method": "greedy", "epsilon": EPSILON},
+    )
     return run_from_nothing(
         folder,
-        {"name": "window", "data": data, "search": {"space": {"data.window_ns": WINDOWS}}},
-        {"name": "features", "start_from": "window", "search": {"method": "greedy"}},
+        {"name": "window", "data": data, "model": model, "search": windows},
+        {"name": "features", "start_from": "window", "search": greedy},
         {"name": "tuned", "start_from": "features", "search": tpe(30)},
     )
 
@@ -95,10 +105,12 @@ def peer(folder: Path) -> None:
         return tune_peer.scores(booster, *samples["validation"])[0]["rmse"]
 
     place = min(range(len(WINDOWS)), key=rmse)
-    columns, _ = select(in_window(place), RECIPE, 0.0002)
+    columns, _ = select(in_window(place), RECIPE, EPSILON)
     samples = in_window(place, columns)
     with tempfile.TemporaryDirectory() as scratch:
-        booster, _ = tune_peer.search(samples, RECIPE, 30, scratch)
+        booster, _ = tune_peer.search(
+            samples, RECIPE, 30, scratch, float(samples["train"][1].var())
+        )
     scored = {role: Sample({}, y, np.ones(len(y))) for role, (_, y) in samples.items()}
     predicted = {role: booster.inplace_predict(x).astype(float) for role, (x, _) in samples.items()}
     dataset = Dataset([], {}, {}, **scored, target=["column", "true_energy"])
@@ -107,27 +119,28 @@ def peer(folder: Path) -> None:
     print(json.dumps({"a_tilde": a_tilde, "features": len(columns)}))
 
 
-def measure(events: int) -> None:
+def measure(events: int, repeats: int = 3) -> None:
+    times, a_tilde = defaultdict(list), {}
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        write_hits(folder, events)
-        seconds, (results, *_) = zip(*(ours(folder) for _ in range(3)), strict=True)
-        peer_seconds, printed = timed("benchmarks.campaign", folder, cwd=folder)
-    best, peers = results[-1]["best"], json.loads(printed.splitlines()[-1])
-    fits = [round(sum(trial["seconds"] for trial in result["trials"])) for result in results]
-    print(
-        f"<!-- a_tilde {best['test']['a_tilde']:.3f} with {len(best['features'])} features; "
-        f"the peer {peers}; seconds in each study's trials: {fits} -->"
-    )
-    work = f"the paper's campaign on {events:,} events in hit files"
-    work += "" if best["test"]["a_tilde"] <= peers["a_tilde"] else " (**ã is worse**)"
-    report(work, "uproot, NumPy, scikit-learn, Ray Tune, MLflow", list(seconds), [peer_seconds], 10)
-
-
-def main() -> None:
-    for events in (40_000, 160_000):
-        measure(events)
+        write_hits(folder := Path(name), events)
+        for _ in range(repeats):
+            for side, model in MODELS.items():
+                seconds, results = ours(folder, model)
+                times[side].append(seconds)
+                a_tilde[side] = results[-1]["best"]["test"]["a_tilde"]
+            seconds, printed = timed("benchmarks.campaign", "--peer", folder, cwd=folder)
+            times["peer"].append(seconds)
+    peers = json.loads(printed.splitlines()[-1])["a_tilde"]
+    for side in MODELS:
+        work = f"the campaign on {events:,} events, {side}: ã {a_tilde[side]:.3f}"
+        report(work, f"the usual stack: ã {peers:.3f}", times[side], times["peer"], 15)
 
 
 if __name__ == "__main__":
-    peer(Path(sys.argv[1])) if sys.argv[1:] else main()
+    if "--peer" in sys.argv:
+        peer(Path(sys.argv[2]))
+    elif sys.argv[1:]:
+        measure(*map(int, sys.argv[1:]))
+    else:
+        for size in (40_000, 160_000):
+            measure(size)

@@ -58,9 +58,13 @@ def read(tables: Iterable[Table], columns: list[str]) -> Columns:
 
 def with_uproot(pattern: Path, columns: list[str]) -> Columns:
     files = dict.fromkeys(sorted(pattern.parent.glob(pattern.name)), "events")
-    with ThreadPoolExecutor(usable_cores()) as threads:
-        options = {"filter_name": columns, "decompression_executor": threads}
-        return uproot.concatenate(files, library="np", **options)
+    uproot.compression._DecompressZLIB.library = "deflate"  # for the whole process, so only here
+    try:
+        with ThreadPoolExecutor(usable_cores()) as threads:
+            options = {"filter_name": columns, "decompression_executor": threads}
+            return uproot.concatenate(files, library="np", **options)
+    finally:
+        uproot.compression._DecompressZLIB.library = "zlib"
 
 
 def with_pandas(path: Path, columns: list[str]) -> Columns:

@@ -3,6 +3,7 @@
     python -m benchmarks.tmva [FOLDER]
 
 FOLDER holds higgs/Higgs_data.root and magic/magic04.data; the default is ../shared/data.
+Neither side is tuned: junoopt has its default model, and TMVA as many cuts as that has bins.
 TMVA needs ROOT's `root` on PATH.
 """
 
@@ -16,41 +17,30 @@ from pathlib import Path
 
 import numpy as np
 import uproot
-from sklearn.metrics import roc_auc_score
 
 from benchmarks.harness import report, row, seconds
-from benchmarks.trees import time_and_auc
-from junoopt.data.cache import Cache
-from junoopt.data.dataset import Dataset
-from junoopt.data.sources import load_dataset
-from junoopt.learners.fitting import Job
-from junoopt.learners.learning import fit
-from junoopt.runtime.parts import predict_parts
-from junoopt.spec.reading import read_mapping
-from junoopt.spec.settings import resolve, with_values
+from benchmarks.running import dataset_of, run_from_nothing
+from junoopt.data.dataset import Dataset, concatenate
+from junoopt.spec.settings import resolve
 
 HERE = Path(__file__).resolve().parent
-COMMON = "!H:!V:UseBaggedBoost:BaggedSampleFraction=0.5:MinNodeSize=2.5%:nCuts=20"
-QUICK = {"n_estimators": 100, "max_depth": 4, "learning_rate": 0.1, "early_stopping_rounds": None}
-MATCHES = {
-    "the tutorial's AdaBoost": (
-        f"{COMMON}:NTrees=200:MaxDepth=2:BoostType=AdaBoost:AdaBoostBeta=0.5",
-        {"model": QUICK},
-    ),
-    "gradient boosting": (f"{COMMON}:NTrees=400:MaxDepth=5:BoostType=Grad:Shrinkage=0.05", {}),
-}
-"""TMVA's options, and what changes in our study: a small model meets a small one."""
-REPEATS = 3
+BDT = (
+    "!H:!V:BoostType=Grad:NTrees=400:MaxDepth=5:Shrinkage=0.05:MinNodeSize=2.5%:nCuts=255:"
+    "UseBaggedBoost:BaggedSampleFraction=0.5"
+)
+SPLITS = 10
+MAGIC_HEADER = "fLength fWidth fSize fConc fConc1 fAsym fM3Long fM3Trans fAlpha fDist class"
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def write_for_tmva(dataset: Dataset, path: Path) -> None:
     with uproot.recreate(path) as file:
-        for role, sample in (("train", dataset.train), ("test", dataset.test)):
+        # TMVA needs no validation events, so it learns from them too.
+        train = concatenate([dataset.train, dataset.validation])
+        for role, sample in (("train", train), ("test", dataset.test)):
             for label, name in enumerate(("background", "signal")):
                 inputs = sample.take(sample.target == label).inputs.values()
-                # TMVA refuses missing values. MAGIC's are densities at zero width, so the highest.
-                filled = (np.nan_to_num(column, nan=np.nanmax(column)) for column in inputs)
-                columns = {f"v{number}": column for number, column in enumerate(filled)}
+                columns = {f"v{number}": column for number, column in enumerate(inputs)}
                 file.mktree(f"{role}_{name}", dict.fromkeys(columns, "float32")).extend(columns)
 
 
@@ -64,68 +54,36 @@ def run_tmva(folder: Path, options: str) -> tuple[float, float, float]:
     return whole, float(fitting), float(auc)
 
 
-def measure(name: str, files: dict[str, str], target: float, folder: Path) -> None:
-    file = HERE / "studies" / f"{name}.yaml"
-    options = [f"--set={key}={value}" for key, value in files.items()]
-    runs = [time_and_auc(folder, file, *options) for _ in range(REPEATS)]
-    wholes, auc = [taken for taken, _ in runs], runs[0][1]
-    given = with_values(read_mapping(file), files)
-    columns_alone = f"--set=features=[{given['features'][0]}]"
-    _, plain_auc = time_and_auc(folder, file, *options, columns_alone)
-    for work, found in (("the columns alone", plain_auc), ("with derived features", auc)):
-        row(f"{name}, {work}: test AUC", "", f"{found:.4f}", "", "", str(target), found >= target)
-    if not shutil.which("root"):
-        print(f"{name}: TMVA is left out, as `root` is not on PATH.", file=sys.stderr)
-        return
-
-    data = load_dataset(resolve(given, file), Cache(folder / "cache"))
-    write_for_tmva(data, folder / "events.root")
-    job = Job("classification", data.features, data.train, data.validation)  # one thread, as TMVA
-    for method, (settings, model) in MATCHES.items():
-        our_fit = partial(fit, resolve(given | model, file).model, job)
-        scores = predict_parts(our_fit().parts, data.test.inputs, threads=1)
-        auc = roc_auc_score(data.test.target, scores)
-        runs = [(seconds(our_fit), *run_tmva(folder, settings)) for _ in range(REPEATS)]
-        fits, their_wholes, their_fits, (their_auc, *_) = map(list, zip(*runs, strict=True))
-        peer = f"TMVA, {method}"
-        cells = f"{auc:.4f}", f"{their_auc:.4f}", f"{auc - their_auc:+.4f}"
-        row(f"{name}: test AUC", peer, *cells, "no lower", auc >= their_auc)
-        report(f"{name}: the fit", peer, fits, their_fits, 2)
-        if not model:
-            report(f"{name}: the whole command", peer, wholes, their_wholes, 2)
+def measure(name: str, data: dict, features: str, folder: Path) -> None:
+    runs = []
+    for seed in range(SPLITS):
+        study = {"task": "classification", "seed": seed, "features": [features]}
+        study["data"] = data | {"source": "table"}
+        whole, (result,) = run_from_nothing(folder, study)
+        write_for_tmva(
+            dataset_of(resolve(study, folder / "study.yaml"), folder), folder / "events.root"
+        )
+        best = result["best"]
+        runs.append([(whole, best["fit_seconds"], best["test"]["auc"]), run_tmva(folder, BDT)])
+    wholes, fits, (own, theirs) = np.transpose(runs)
+    gain = own - theirs
+    difference = f"{gain.mean():+.4f} ± {gain.std(ddof=1) / SPLITS**0.5:.4f}"
+    cells = f"{own.mean():.4f}", f"{theirs.mean():.4f}", difference
+    row(f"{name}: mean test AUC", "TMVA", *cells, "no lower", gain.mean() >= 0)
+    report(f"{name}: the fit", "TMVA", *fits.tolist(), 2)
+    report(f"{name}: the whole command", "TMVA", *wholes.tolist(), 2)
 
 
-def higgs_by_first_rows(higgs: Path, folder: Path) -> None:
-    """Another split of the same sizes, as the AUC of 6,000 test events moves by about 0.006."""
-    for label, tree in enumerate(("bkg_tree", "sig_tree")):
-        masses = uproot.open({higgs: tree}).arrays(library="pd", filter_name="m_*")
-        for role, rows in (("train", slice(7000)), ("test", slice(7000, None))):
-            masses[rows].assign(label=label).to_parquet(folder / f"{role}-{label}.parquet")
-    data = {role: f"{role}-*.parquet" for role in ("train", "test")}
-    data |= {"source": "table", "target": "label", "validation_fraction": 0.05}
-    study = read_mapping(HERE / "studies" / "higgs.yaml") | {"data": data, "features": ["m_*"]}
-    _, auc = time_and_auc(folder, study)
-    work = "higgs, the columns alone, each class's first 7,000 rows train: test AUC"
-    row(work, "", f"{auc:.4f}", "", "", "0.775", auc >= 0.775)
-
-
-def main(data: Path = HERE.parents[1] / "shared" / "data") -> None:
+def main(data: Path = DATA) -> None:
     higgs, magic = data.resolve() / "higgs/Higgs_data.root", data.resolve() / "magic/magic04.data"
-    if not (higgs.is_file() and magic.is_file()):
-        print(f"Left out: this benchmark needs {higgs} and {magic}.", file=sys.stderr)
+    if not (higgs.is_file() and magic.is_file() and shutil.which("root")):
+        print(f"Left out: this benchmark needs {higgs}, {magic} and `root`.", file=sys.stderr)
         return
-    with tempfile.TemporaryDirectory() as folder:
-        higgs_by_first_rows(higgs, Path(folder))
-    for name, files, target in [
-        (
-            "higgs",
-            {"data.signal": f"{higgs}:sig_tree", "data.background": f"{higgs}:bkg_tree"},
-            0.775,
-        ),
-        ("magic", {"data.train": str(magic)}, 0.93),
-    ]:
+    trees = {"signal": f"{higgs}:sig_tree", "background": f"{higgs}:bkg_tree"}
+    images = {"train": str(magic), "columns": MAGIC_HEADER.split(), "target": 'class == "g"'}
+    for name, own, features in [("HIGGS", trees, "m_*"), ("MAGIC", images, "f*")]:
         with tempfile.TemporaryDirectory() as folder:
-            measure(name, files, target, Path(folder))
+            measure(name, own, features, Path(folder))
 
 
 if __name__ == "__main__":
