@@ -139,13 +139,9 @@ def test_awkward_tables_give_finite_predictions_that_match_the_curve(seed):
         assert rmse == pytest.approx(at_best_round, rel=1e-5, abs=1e-9 * target.max())
 
 
-@pytest.mark.parametrize(
-    ("target", "charge", "words"),
-    [([0, 1, 2, 3, 4], [1] * 5, "positive target"), ([1] * 5, [np.nan] * 5, "charge is missing")],
-)
-def test_unusable_events_are_a_clear_error(target, charge, words):
-    with pytest.raises(InputError, match=words):
-        fit(RELATIVE, split(sample_of(target, charge=charge)))
+def test_unusable_events_are_a_clear_error():
+    with pytest.raises(InputError, match="charge is missing"):
+        fit(RELATIVE, split(sample_of([1] * 5, charge=[np.nan] * 5)))
 
 
 def test_a_cut_is_a_sharp_end_and_a_tail_or_a_few_strays_are_not():

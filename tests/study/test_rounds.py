@@ -76,9 +76,9 @@ def test_growth_runs_only_new_trials_and_any_other_change_starts_a_round(copy):
 
 
 def test_a_failed_trial_is_recorded_and_with_no_other_nothing_is_registered(copy):
-    space = {"model.relative_to": [None, "a"]}  # relative_to needs a positive target
+    space = {"model.transform": ["none", "log"]}  # log needs a positive target
     write_study(copy, "some", data={"target": "y - 5", "folds": 3}, search={"space": space})
-    write_study(copy, "none", data={"target": "y - 5"}, model={"relative_to": "a"})
+    write_study(copy, "none", data={"target": "y - 5"}, model={"transform": "log"})
     done = junoopt("run", "some.yaml", "none.yaml", cwd=copy, status=1)
     assert "no trial gave a model" in done.stderr
     good, bad = summaries("show", "some", cwd=copy)["some"]["trials"]

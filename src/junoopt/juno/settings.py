@@ -42,13 +42,16 @@ class JunoData(DataSettings):
             data["feature_set"] = named[0]
         first = word(data.get("feature_set", "paper"))
         is_energy = data.get("target") in (None, ENERGY, [ENERGY])
+        has_energy = is_energy or (isinstance(data["target"], list) and ENERGY in data["target"])
         is_regression = word(study.get("task", "regression")) == "regression"
-        if is_regression and is_energy and first in FEATURE_SETS:
+        if is_regression and has_energy and first in FEATURE_SETS:
             sets = [FEATURE_SETS[name] for name in sets_for(first, texts)]
             # A calibrated set's estimate knows the position, so it is the better one.
             sets.sort(key=lambda each: not each.calibration_events)
             if estimates := [each.total_charge for each in sets if each.total_charge]:
-                model.setdefault("relative_to", estimates[0])
+                model.setdefault(
+                    "relative_to", estimates[0] if is_energy else {ENERGY: estimates[0]}
+                )
         return study | {"data": data, "model": model, "features": features}
 
     def check_features(self, features: str | list[Any]) -> None:

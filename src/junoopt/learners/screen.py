@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from junoopt.data.dataset import Sample
+from junoopt.data.dataset import Sample, each_target
 from junoopt.learners.base import Learner
 from junoopt.learners.fitting import Job, one_blas_thread, thinned
 from junoopt.learners.kinds.xgboost import XGBoost
@@ -43,7 +43,12 @@ def screen(learner: Learner, job: Job, candidates: list[str], keep: int) -> list
     known = [*outputs, *(train.inputs[name] for name in base.ranking)]
     partners = known[: MOST_PARTNERS + 1]
     if job.task == "regression":
-        derivatives = [_of_squared_error(quick, train, outputs[0])]
+        derivatives = [
+            _of_squared_error(quick, name, replace(train, target=target), prediction)
+            for name, target, prediction in zip(
+                job.targets or [""], each_target(train.target), outputs, strict=True
+            )
+        ]
     else:
         classes = range(len(outputs)) if len(outputs) > 1 else [1]
         derivatives = [
@@ -68,14 +73,16 @@ def _balanced(sample: Sample) -> Sample:
 
 
 def _of_squared_error(
-    learner: Learner, events: Sample, prediction: np.ndarray
+    learner: Learner, name: str, events: Sample, prediction: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The negative gradient and the curvature, in the terms in which the target is learnt."""
-    residual, slope = events.target - prediction, prediction if learner.relative_to else 1
+    is_ratio = learner.estimate_column(name) and events.target.min() > 0
+    residual, slope = events.target - prediction, prediction if is_ratio else 1
     if learner.transform != "none":
         if soft_log := soft_log_if_steep(events.target):
             residual, slope = soft_log.of(events.target) - soft_log.of(prediction), 1
         residual = residual.clip(*fences(residual))
+    residual = residual / (residual.std() or 1)  # so that targets count alike, whatever their units
     return events.weight * residual * slope, np.abs(events.weight) * slope**2
 
 

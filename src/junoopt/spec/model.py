@@ -37,8 +37,8 @@ class CrossApply(Section):
 
 class ModelSettings(Section):
     kind: str
-    relative_to: str | None = None
-    """Learn the target relative to a first estimate from this column."""
+    relative_to: str | dict[str, str] | None = None
+    """Learn the target relative to a first estimate from this column; or a column by target."""
     first_estimate: Annotated[Literal["smooth", "line"], AnyCase] = "smooth"
     """With `relative_to`: a straight line times a smooth function of the features, or the line."""
     transform: Annotated[Literal["auto", "none", "log"], AnyCase] = "auto"
@@ -57,15 +57,25 @@ class ModelSettings(Section):
     """Train for a background efficiency that does not depend on this variable."""
 
     @property
+    def estimate_columns(self) -> list[str]:
+        """Those of `relative_to`."""
+        given = self.relative_to or {}
+        return [given] if isinstance(given, str) else list(given.values())
+
+    def estimate_column(self, target: str) -> str | None:
+        given = self.relative_to
+        return given.get(target) if isinstance(given, dict) else given
+
+    @property
     def extra_inputs(self) -> dict[str, str]:
         """The expressions that a fit needs besides its features, each with the key that asks."""
         keys = {
-            "model.relative_to": self.relative_to,
             "model.ranges": next(iter(self.ranges or ()), None),
             "model.cross_apply.by": self.cross_apply.fold if self.cross_apply else None,
             "model.flat_in": self.flat_in,
         }
-        return {text: key for key, text in keys.items() if text is not None}
+        estimates = dict.fromkeys(self.estimate_columns, "model.relative_to")
+        return estimates | {text: key for key, text in keys.items() if text is not None}
 
     @property
     def trains_from_disk(self) -> bool:

@@ -107,7 +107,8 @@ class Study(Section):
 
     @property
     def relative_to(self) -> str | None:
-        return self.model.relative_to
+        """The column of the first estimate; of the first target that has one, if several do."""
+        return next(iter(self.model.estimate_columns), None)
 
     @property
     def extra_inputs(self) -> dict[str, str]:
@@ -173,6 +174,10 @@ class Study(Section):
         if data.target is None and not has_classes:
             raise ValueError("data.target: is required")
         self.model.check_task(self.task)
+        for target in self.model.relative_to if isinstance(self.model.relative_to, dict) else ():
+            if target not in data.targets:
+                cause = f"{target} is not in data.target.{did_you_mean(target, data.targets)}"
+                raise ValueError(f"model.relative_to: {cause}")
         self._find_metrics()
         if self.yields or self.metric.needs_yields:
             ranges = len(next(iter((self.model.ranges or {}).values()), []))

@@ -11,12 +11,7 @@ from junoopt.learners.estimate.first_estimate import Estimate, first_estimate
 from junoopt.learners.estimate.line import ANY_VALUE, Line, fit_line, variance
 from junoopt.learners.fitting import Fit, Fitter, Job, thinned
 from junoopt.learners.robust import EVENTS_TO_JUDGE
-from junoopt.learners.wrappers.target import (
-    check_positive,
-    fit_logarithm,
-    fit_transformed,
-    is_automatic,
-)
+from junoopt.learners.wrappers.target import fit_logarithm, fit_transformed, is_automatic
 from junoopt.runtime.expressions import Node
 
 FEWEST_PLAIN_EVENTS = 2000
@@ -24,44 +19,49 @@ PLAIN_EVENTS_FOR_A_WILD_ONE = 20
 
 
 def relative_to(inner: Fitter, learner: Learner, job: Job) -> Fit:
-    if learner.relative_to:
-        check_positive(job, "model.relative_to", "Set it to null")
-        return _fit_relative(inner, learner, learner.relative_to, job)
+    if named := learner.estimate_column(job.targets[0] if job.targets else ""):
+        return _fit_relative(inner, learner, named, job, is_named=True)
     if not is_automatic(learner, job) or learner.is_constrained:
         return inner(job)
     # Only a first estimate keeps a model from snapping to the lines of a target that has them.
-    column, shift = job.remembered("lines", list(job.features), lambda: _column_for_lines(job))
+    column = job.remembered("lines", list(job.features), lambda: _column_for_lines(job))
     if column is None:
         return inner(job)
-    fit = fit_transformed(
-        lambda shifted: _fit_relative(inner, learner, column, shifted),
-        job,
-        ("shifted", shift),
-        lambda target: target + shift,
-        lambda node: ["sub", node, ["number", shift]] if shift else node,
-    )
+    fit = _fit_relative(inner, learner, column, job, is_named=False)
     return replace(fit, details=fit.details | {"relative_to": column})
 
 
-def _column_for_lines(job: Job) -> tuple[str | None, float]:
-    """The feature that best resolves the target's lines, and what makes every target positive."""
+def _shift(job: Job) -> float:
+    """What makes every target positive. It is so large that a ratio is then nearly a difference."""
+    targets = np.concatenate([job.train.target, job.validation.target])
+    return 0.0 if targets.min() > 0 else float(3 * (np.ptp(targets) or 1) - targets.min())
+
+
+def _column_for_lines(job: Job) -> str | None:
+    """The feature that best resolves the target's lines."""
     events = thinned(job.train, EVENTS_TO_JUDGE)
     if not job.features or not spectrum_lines.may_have_lines(events.target):
-        return None, 0.0
+        return None
     correlations = spectrum_lines.correlations(events, job.features)
     column = max(correlations, key=correlations.__getitem__)
     if correlations[column] < spectrum_lines.TRACKS_THE_TARGET:
-        return None, 0.0
-    targets = np.concatenate([job.train.target, job.validation.target])
-    shift = 0.0 if targets.min() > 0 else float(3 * np.ptp(targets) - targets.min())
+        return None
     events = events.take(~np.isnan(events.inputs[column]) & (events.weight != 0))
-    events = replace(events, target=events.target + shift)
+    events = replace(events, target=events.target + _shift(job))
     estimate = fit_line(events, column, is_steep=False).values(events)
     has_lines = spectrum_lines.has_lines(np.log(events.target), np.log(estimate))
-    return column if has_lines else None, shift
+    return column if has_lines else None
 
 
-def _fit_relative(inner: Fitter, learner: Learner, column: str, job: Job) -> Fit:
+def _fit_relative(inner: Fitter, learner: Learner, column: str, job: Job, is_named: bool) -> Fit:
+    if shift := _shift(job):
+        return fit_transformed(
+            lambda shifted: _fit_relative(inner, learner, column, shifted, is_named),
+            job,
+            ("shifted", shift),
+            lambda target: target + shift,
+            lambda node: ["sub", node, ["number", shift]],
+        )
     options = column, learner.first_estimate == "smooth", learner.transform != "none"
     key = options, list(job.features)
     first = job.remembered("estimate", key, lambda: first_estimate(job, *options))
@@ -88,7 +88,7 @@ def _fit_relative(inner: Fitter, learner: Learner, column: str, job: Job) -> Fit
         for name in job.features
     }
     fit = replace(fit, ranking=ranking)
-    return _with_plain_part(inner, job, column, first, fit, serves_missing=not learner.relative_to)
+    return _with_plain_part(inner, job, column, first, fit, serves_missing=not is_named)
 
 
 def _with_plain_part(

@@ -23,7 +23,7 @@ def is_automatic(learner: Learner, job: Job) -> bool:
 
 def transform_target(inner: Fitter, learner: Learner, job: Job) -> Fit:
     if learner.transform == "log":
-        check_positive(job, "model.transform: log", "Use auto")
+        _check_positive(job)
         return fit_logarithm(inner, job)
     if not is_automatic(learner, job):
         return inner(job)
@@ -44,12 +44,12 @@ def fit_logarithm(inner: Fitter, job: Job) -> Fit:
     return replace(fit, details=fit.details | {"transform": "log"})
 
 
-def check_positive(job: Job, key: str, advice: str) -> None:
+def _check_positive(job: Job) -> None:
     for role, sample in (("training", job.train), ("validation", job.validation)):
         if bad := int((sample.target <= 0).sum()):
             raise InputError(
-                f"{key} needs a positive target, but it is zero or less in {bad:,} {role} events. "
-                f"{advice}, or leave them out with data.select."
+                f"model.transform: log needs a positive target, but it is zero or less in {bad:,} "
+                f"{role} events. Use auto, or leave them out with data.select."
             )
 
 

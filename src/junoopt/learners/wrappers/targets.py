@@ -30,4 +30,5 @@ def _with_one_target(job: Job, place: int) -> Job:
         return [replace(it, target=it.target[:, place].copy()) for it in job.samples.values()]
 
     # A threshold is of all targets, so no single fit can be held against it.
-    return replace(job.derived(f"target {place}", (), samples), pruning_threshold=None)
+    own = job.derived(f"target {place}", (), samples)
+    return replace(own, targets=[job.targets[place]], pruning_threshold=None)

@@ -12,8 +12,7 @@ def keep_top_features(inner: Fitter, learner: Learner, job: Job) -> Fit:
         return inner(job)
     ranking = inner(replace(job, pruning_threshold=None)).ranking
     # A `relative_to` column is needed whatever its rank, so it takes one of the places.
-    best = sorted(
-        job.features, key=lambda name: (name != learner.relative_to, -ranking.get(name, 0.0))
-    )[:keep]
+    needed = learner.estimate_columns
+    best = sorted(job.features, key=lambda it: (it not in needed, -ranking.get(it, 0.0)))[:keep]
     top = inner(replace(job, features=best))
     return replace(top, details=top.details | {"top_features": best, "full_ranking": ranking})
