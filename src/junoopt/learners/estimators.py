@@ -1,5 +1,6 @@
 """Train a user's scikit-learn estimator, and keep it as ONNX."""
 
+from inspect import getfullargspec, unwrap
 from typing import Any
 
 import numpy as np
@@ -65,17 +66,21 @@ def fit_estimator(estimator: Any, job: Job) -> Fit:
 
 
 def _inputs(estimator: Any, job: Job) -> list[Node]:
-    """A missing value becomes the median, unless the estimator can learn what to do with it."""
-    imputes = any("Imputer" in type(each).__name__ for each in estimator.get_params().values())
-    takes_missing = imputes or get_tags(_steps(estimator)[-1]).input_tags.allow_nan
+    """Missing values are filled in, unless the estimator learns what to do and ONNX keeps that."""
+    last = _steps(estimator)[-1]
+    names = [type(each).__name__ for each in (last, *estimator.get_params().values())]
+    takes_missing = any("Imputer" in name or "HistGradientBoosting" in name for name in names)
     inputs: list[Node] = []
     for name in job.features:
-        known = (column := job.train.inputs[name])[~np.isnan(column)]
-        if takes_missing and 0 < len(known) < len(column):
-            inputs.append(["column", name])
-        else:
-            median = float(np.median(known)) if len(known) else 0
-            inputs.append(["alt", ["column", name], ["number", median]])
+        known = (column := job.train.inputs[name])[~np.isnan(column)].astype(float)
+        filler = np.median(known) if len(known) else 0
+        if 0 < len(known) < len(column):
+            if takes_missing:
+                inputs.append(["column", name])
+                continue
+            if get_tags(last).input_tags.allow_nan:  # trees, which can then cut them off
+                filler = known.min() - (np.ptp(known) or 1)
+        inputs.append(["alt", ["column", name], ["number", float(filler)]])
     return inputs or job.inputs
 
 
@@ -95,6 +100,8 @@ def _weight_argument(estimator: Any, weight: np.ndarray, job: Job) -> dict[str, 
     # Those that `relative_to` adds only say which events are the more precise.
     if job.task == "regression" and not np.ptp(job.given.train.weight):
         return {}
+    if getfullargspec(unwrap(estimator.fit)).varkw:  # it hands them on to an estimator within
+        return {f"{prefix}sample_weight": weight}
     raise InputError(
         f"learner: {type(estimator).__name__} takes no sample_weight, but the events have "
         "weights, from `data` or from `model.class_weight`."
@@ -134,7 +141,7 @@ def _check_agreement(name: str, own: np.ndarray, stored: np.ndarray, truth: np.n
         raise InputError(
             f"learner: {name} cannot be stored: as ONNX, which computes in float32, its "
             f"predictions differ by {difference:.2g} on average. Features or a target far from 0, "
-            "or missing values that it treats in a way of its own, can cause that."
+            "or a fault of skl2onnx, can cause that."
         )
 
 

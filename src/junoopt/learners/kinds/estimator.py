@@ -38,6 +38,8 @@ class Estimator(Learner):
 
         super().check_task(task)
         estimator, name = self.new_estimator(0), type(self._estimator).__name__
+        if (library := type(estimator).__module__.partition(".")[0]) in ("xgboost", "lightgbm"):
+            raise ValueError(f"learner: in place of {name}, write `model.kind: {library}`")
         if task == "regression" and not is_regressor(estimator):
             raise ValueError(f"learner: {name} is no regressor, which `task: regression` needs")
         if task != "regression" and not (

@@ -1,17 +1,16 @@
 """Setting a quantile's level on validation events, so that the right share lies below it."""
 
-from functools import reduce
 from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from junoopt.learners.estimate.smooth import Columns, Ramp, Sum
 from junoopt.learners.fitting import one_blas_thread
 from junoopt.metrics.weighted import effective_events, quantiles
-from junoopt.runtime.expressions import Node
 
-KNOTS = [0.01, 0.125, 0.375, 0.625, 0.875, 0.99]
+KNOTS = [0.005, 0.04, 0.125, 0.375, 0.625, 0.875, 0.96, 0.995]
 """The shares of the events below the corners of each broken line."""
 USUAL_STEP = 0.06
 """From corner to corner. Few events cannot show a step much larger than this."""
@@ -27,29 +26,24 @@ def signed_quantile(values: np.ndarray, weight: np.ndarray, share: float) -> flo
 
 
 def calibrated(
-    values: np.ndarray,
-    weight: np.ndarray,
-    variables: list[tuple[Node, np.ndarray]],
-    share: float,
-    density: float,
-) -> Node:
+    values: np.ndarray, weight: np.ndarray, variables: Columns, share: float, density: float
+) -> Sum:
     """The quantile of values of size 1, as a constant and a broken line in each variable.
 
     `density` is about that of the values at the quantile.
     """
-    nodes, ramps = [], np.empty((0, len(values)))
-    for node, column in variables:
-        for low, high in pairwise(np.unique(quantiles(column, weight, KNOTS)).tolist()):
-            inside: Node = ["min", ["max", node, ["number", low]], ["number", high]]
-            nodes.append(["div", ["sub", inside, ["number", low]], ["number", high - low]])
-            ramps = np.vstack([ramps, (column.clip(low, high) - low) / (high - low)])
+    ramps = []
+    for name, column in variables.items():
+        if (known := ~np.isnan(column)).any():
+            knots = np.unique(quantiles(column[known], weight[known], KNOTS)).tolist()
+            middle = knots[len(knots) // 2]
+            ramps += [Ramp(name, *ends, sorted([*ends, middle])[1]) for ends in pairwise(knots)]
+    table = np.array([ramp.values(variables) for ramp in ramps]).reshape(-1, len(values))
     with one_blas_thread():
-        steps = _steps(
-            values - signed_quantile(values, weight, share), weight, ramps, share, density
-        )
-        level = signed_quantile(values - steps @ ramps, weight, share)
-    terms = (["mul", ["number", step], it] for step, it in zip(steps.tolist(), nodes, strict=True))
-    return reduce(lambda total, term: ["add", total, term], terms, ["number", level])
+        centred = values - signed_quantile(values, weight, share)
+        steps = _steps(centred, weight, table, share, density)
+        level = signed_quantile(values - steps @ table, weight, share)
+    return Sum([(ramp,) for ramp in ramps], level, steps)
 
 
 def _steps(

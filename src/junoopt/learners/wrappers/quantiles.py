@@ -5,18 +5,21 @@ from functools import partial
 
 import numpy as np
 
-from junoopt.data.dataset import Sample, each_target
+from junoopt.data.dataset import Sample, concatenate, each_target
 from junoopt.errors import InputError
 from junoopt.learners.base import Learner
-from junoopt.learners.fitting import Fit, Fitter, Job, thinned
+from junoopt.learners.fitting import Fit, Fitter, Job, random_order, thinned
 from junoopt.learners.kinds.xgboost import XGBoost
-from junoopt.learners.quantiles.errors import PREDICTED, fit_error_quantiles
+from junoopt.learners.quantiles.errors import PREDICTED, fit_error_quantiles, mean_size
+from junoopt.learners.quantiles.spectrum import blind_to_the_spectrum
 from junoopt.learners.wrappers.uneven_weights import even_out_weights
 from junoopt.runtime.expressions import LEAVES, Node
 from junoopt.runtime.parts import Part, output_column, outputs_of, predict_parts
 from junoopt.spec.outputs import quantile_name
 
 MOST_EVENTS = 100_000
+LEAST_TRAINING_ERROR = 0.9
+"""Of the validation events' error. Below it, training events no longer show how a model errs."""
 FEWEST_BEYOND = 5
 """The validation events that are expected beyond each quantile."""
 
@@ -27,12 +30,17 @@ def add_quantiles(inner: Fitter, learner: Learner, job: Job) -> Fit:
     _check_events(job.validation, shares)
     if (fit := inner(job)).pruned:
         return fit
-    samples = [thinned(each.take(each.weight != 0), MOST_EVENTS) for each in job.samples.values()]
-    errors = zip(*(_errors(fit, each, job.threads) for each in samples), strict=True)
+    job = job.on_events(
+        *(thinned(it.take(it.weight != 0), MOST_EVENTS) for it in job.samples.values())
+    )
+    trained, held = (_errors(fit, each, job.threads) for each in job.samples.values())
+    for validation in held:
+        _check_events(validation, shares)
+    if min(map(lambda a, b: mean_size(a) - LEAST_TRAINING_ERROR * mean_size(b), trained, held)) < 0:
+        trained = _out_of_fold_errors(inner, job)
     features = [name for name in job.features if name in fit.ranking]
     parts = list(fit.parts)
-    for output, (train, validation) in zip(outputs_of(fit.parts), errors, strict=True):
-        _check_events(validation, shares)
+    for output, train, validation in zip(outputs_of(fit.parts), trained, held, strict=True):
         own = replace(job.on_events(train, validation), features=features, loss=None)
         parts.append(_quantiles_of(output, shares, own))
     return replace(fit, parts=parts)
@@ -58,20 +66,24 @@ def _errors(fit: Fit, sample: Sample, threads: int) -> list[Sample]:
     ]
 
 
+def _out_of_fold_errors(inner: Fitter, job: Job) -> list[Sample]:
+    """Those of each half of the training events, from a model of the other half."""
+    halves = [job.train.take(rows) for rows in np.array_split(random_order(job.train), 2)]
+    errors = [
+        _errors(inner(job.on_events(learnt, job.validation)), held, job.threads)
+        for learnt, held in (halves, halves[::-1])
+    ]
+    return [concatenate(list(both)) for both in zip(*errors, strict=True)]
+
+
 def _quantiles_of(output: str, shares: list[float], job: Job) -> Part:
-    # Inputs are float32, in which a prediction far from 0 would lose its digits.
-    origin = float(np.median(job.train.inputs[PREDICTED]))
-    train, validation = (
-        replace(it, inputs=it.inputs | {PREDICTED: np.float32(it.inputs[PREDICTED] - origin)})
-        for it in job.samples.values()
-    )
-    job = replace(job.on_events(train, validation), features=[*job.features, PREDICTED])
+    job = blind_to_the_spectrum(job)
     (part,) = even_out_weights(partial(fit_error_quantiles, shares), XGBoost(), job).parts
     prediction: Node = ["column", output_column(output)]
 
     def of_output(node: Node) -> Node:
         if node == ["column", PREDICTED]:
-            return ["sub", prediction, ["number", origin]]
+            return prediction
         return node if node[0] in LEAVES else [node[0], *map(of_output, node[1:])]
 
     outputs: dict[str, Node] = {}
@@ -79,4 +91,4 @@ def _quantiles_of(output: str, shares: list[float], job: Job) -> Part:
     for share, error in zip(shares, part.outputs.values(), strict=True):
         below = ["max", below, error] if below else error  # so they never cross
         outputs[f"{output}_{quantile_name(share)}"] = ["add", prediction, of_output(below)]
-    return Part(part.model, list(map(of_output, part.inputs)), outputs)
+    return replace(part, outputs=outputs)
