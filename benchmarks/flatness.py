@@ -2,6 +2,7 @@
 
 hep_ml trades AUC for flatness by a coefficient. As its users do, this raises the coefficient until
 the background is as flat as ours or gets no flatter, and compares there. Every step is printed.
+Both train on one thread, and are timed by the processor time that they take.
 python -m benchmarks.flatness [EVENTS]
 """
 
@@ -87,9 +88,9 @@ def theirs(train: pd.DataFrame, coefficient: float) -> Score:
 
 
 def judged(name: str, train: Callable[[], Score], test: pd.DataFrame) -> Judged:
-    start = time.perf_counter()
+    start = time.process_time()
     model = train()
-    seconds, score = time.perf_counter() - start, model(test)
+    seconds, score = time.process_time() - start, model(test)
     measure = BinBasedCvM(["mass"], uniform_label=0, n_bins=20).fit(test, test.signal)
     in_peak = (test.mass - PEAK).abs() < 2 * WIDTH
     result = Judged(
