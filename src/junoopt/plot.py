@@ -12,10 +12,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from junoopt.errors import InputError
-from junoopt.report.choosing import find_drawing, plot_on
+from junoopt.report.choosing import find_drawing, find_overlay, plot_on
+from junoopt.report.shown import chosen_trial
 from junoopt.results import RoundResult
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from matplotlib.axes import Axes
 
     from junoopt.study.result import StudyResult
@@ -25,12 +28,15 @@ __all__ = [
     "bias_against_spectator",
     "compare",
     "confusion",
+    "correlations",
     "coverage",
     "efficiency",
     "efficiency_against_spectator",
     "greedy",
     "history",
     "importance",
+    "influence",
+    "inputs",
     "merit",
     "objective",
     "predicted_against_true",
@@ -45,6 +51,7 @@ __all__ = [
     "stress",
     "tails",
     "tree",
+    "validation_curve",
 ]
 
 
@@ -205,14 +212,62 @@ def tree(
     return _plot("tree", result, ax, trial, number)
 
 
+def validation_curve(
+    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None
+) -> Axes:
+    """The loss on validation events after each round of training."""
+    return _plot("validation-curve", result, ax, trial)
+
+
+def influence(
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    features: str | Sequence[str] = (),
+) -> Axes:
+    """SHAP values, or else permutation importance; by default, of the 15 inputs that lead."""
+    return _explain("influence", result, ax, trial, features)
+
+
+def inputs(
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    features: str | Sequence[str] = (),
+) -> Axes:
+    """Each input by class, or against the target; by default, the 12 most influential."""
+    return _explain("inputs", result, ax, trial, features)
+
+
+def correlations(
+    result: StudyResult,
+    ax: Axes | None = None,
+    *,
+    trial: int | None = None,
+    features: str | Sequence[str] = (),
+    class_name: str | None = None,
+) -> Axes:
+    """Rank correlations of inputs and targets, or of the inputs within a class."""
+    return _explain("correlations", result, ax, trial, features, class_name)
+
+
 def objective(result: StudyResult, ax: Axes | None = None) -> Axes:
     """The validation objective against each searched setting."""
     return _plot("objective", result, ax)
 
 
-def compare(result: StudyResult, ax: Axes | None = None) -> Axes:
-    """The resolution or ROC curve of each condition."""
-    return _plot("compare", result, ax)
+def compare(
+    result: StudyResult | Sequence[StudyResult],
+    ax: Axes | None = None,
+    *,
+    target: str | None = None,
+) -> Axes:
+    """The resolution or ROC curve of each condition, or of each study in a list."""
+    if isinstance(result, list | tuple):
+        return plot_on(ax, find_overlay(list(map(_round_of, result)), target))
+    return plot_on(ax, find_drawing(_round_of(result), "compare", None, target))
 
 
 def greedy(result: StudyResult, ax: Axes | None = None, *, condition: str | None = None) -> Axes:
@@ -237,10 +292,31 @@ def _plot(
     trial: int | None = None,
     about: str | int | None = None,
 ) -> Axes:
+    return plot_on(ax, find_drawing(_round_of(result), kind, trial, about))
+
+
+def _explain(
+    kind: str,
+    result: StudyResult,
+    ax: Axes | None,
+    trial: int | None,
+    features: str | Sequence[str],
+    about: str | None = None,
+) -> Axes:
+    from junoopt.study.explanations import explanation
+
+    round_result, found = _round_of(result), None
+    if chosen := chosen_trial(round_result, trial):
+        found = explanation(round_result, chosen, result._plan)
+    names = [features] if isinstance(features, str) else list(features)
+    return plot_on(ax, find_drawing(round_result, kind, trial, about, found and found.only(names)))
+
+
+def _round_of(result: object) -> RoundResult:
     round_result = getattr(result, "round_result", None)
     if not isinstance(round_result, RoundResult):
         raise InputError(
             f"result: should come from junoopt.run or junoopt.load_study, not be a "
             f"{type(result).__name__}."
         )
-    return plot_on(ax, find_drawing(round_result, kind, trial, about))
+    return round_result

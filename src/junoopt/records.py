@@ -1,7 +1,7 @@
 """What a trial and a study leave behind, as plain data."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self, TypedDict, TypeVar, cast
+from typing import Any, Literal, NotRequired, Self, TypedDict, TypeVar, cast
 
 from junoopt.spec.plan import without_paths
 
@@ -121,6 +121,30 @@ class TargetScores(TypedDict):
     coverage: list[Coverage]
 
 
+class BaselineGap(TypedDict):
+    """The model against a baseline, on the test events that both have a value for."""
+
+    metric: str
+    """The objective, if the baseline has one."""
+    model: float
+    baseline: float
+    gain: float
+    """Positive if the model is better."""
+    error: float | None
+    """Paired: both are scored on the same resamples."""
+    events: int
+
+
+class BaselineScores(TypedDict):
+    name: str
+    validation: Scores
+    test: Scores
+    notes: list[str]
+    lacks: NotRequired[str]
+    """The model's events that it has no value for, in words."""
+    difference: NotRequired[BaselineGap | None]
+
+
 @dataclass(kw_only=True)
 class Findings:
     """How good one set of predictions is. All of it is JSON; what could not be measured is None."""
@@ -176,7 +200,12 @@ class TrialRecord(Findings):
     """Equal for trials that were scored on the same validation events."""
     lowest_loss: float | None = None
     """The best point of the validation curve."""
-    baseline: dict[str, Any] | None = None
+    baseline: BaselineScores | None = None
+    other_baselines: list[BaselineScores] = field(default_factory=list)
+
+    @property
+    def baselines(self) -> list[BaselineScores]:
+        return [self.baseline, *self.other_baselines] if self.baseline else []
 
     def cost(self, objective: MetricFacts) -> tuple[int, float]:
         """Lower is better. Leaving hard events without a prediction must not win a search."""
@@ -270,6 +299,8 @@ class Round:
     """The test scores that tables of trials show."""
     varied: list[str] = field(default_factory=list)
     """The paths of the settings that differ among its trials, defaults that follow them too."""
+    planned_trials: int | None = None
+    """For each condition. None where only running tells."""
     has_hidden_secrets: bool = False
     """Whether `given` lacks the login or query of an address."""
     absolute_file: str = ""

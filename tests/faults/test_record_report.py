@@ -12,7 +12,7 @@ from pages import page_of, table, words
 from support import write_study
 
 import junoopt
-from junoopt.study.reporting import write_report
+from junoopt.study.report_files import write_report
 
 
 def run(folder, events, name="study", **sections):

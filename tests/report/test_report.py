@@ -15,7 +15,7 @@ from junoopt import InputError, plot
 from junoopt.report.page import render_page
 from junoopt.report.shown import ShownTrial
 from junoopt.results import RoundResult
-from junoopt.study.reporting import write_report
+from junoopt.study.report_files import write_report
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -169,7 +169,7 @@ def test_any_trials_figures_as_png_and_pdf(finished, load, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"name": "windwo"}, "Did you mean 'window'"),
+        ({"names": "windwo"}, "Did you mean 'window'"),
         ({"trial": 3}, "It has trials 0 to 2"),
         ({"page": "window.yaml"}, "should end in .html"),
         ({"page": "absent/a.html"}, "no folder"),
@@ -181,5 +181,5 @@ def test_bad_options_write_nothing(finished, tmp_path, monkeypatch, options, mes
     (tmp_path / "taken").touch()
     paths = {key: tmp_path / options[key] for key in options.keys() & {"page", "figures"}}
     with pytest.raises(InputError, match=message):
-        write_report(**{"name": "window", "workspace": finished} | options | paths)
+        write_report(**{"names": "window", "workspace": finished} | options | paths)
     assert [file.name for file in tmp_path.iterdir()] == ["taken"]

@@ -16,7 +16,7 @@ from junoopt.data.shifts import shifted_formulas
 from junoopt.spec.stress import Shift
 from junoopt.study.checking import Inspector
 from junoopt.study.plans import load_plan
-from junoopt.study.reporting import write_report
+from junoopt.study.report_files import write_report
 
 
 def run(file, **options):

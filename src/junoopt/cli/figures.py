@@ -6,29 +6,39 @@ from typing import Annotated
 import typer
 
 from junoopt.cli.hits import GeometryOption, LayoutOption, TruthOption
-from junoopt.cli.options import NameArgument, WorkspaceOption
+from junoopt.cli.options import WorkspaceOption
 from junoopt.errors import InputError
 
 PERCENTILES = [2.0, 20.0, 35.0, 75.0]
 
 
 def report(
-    name: NameArgument,
+    names: Annotated[
+        list[str], typer.Argument(help="A study's name. Several are overlaid.", metavar="NAME...")
+    ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Default: NAME.html.", metavar="FILE")
     ] = None,
     figures: Annotated[
-        Path | None, typer.Option(help="Write each figure here too, as PNG and PDF.", metavar="DIR")
+        Path | None,
+        typer.Option(help="Write each figure here too: PNG, PDF and CSV.", metavar="DIR"),
     ] = None,
     trial: Annotated[
         int | None, typer.Option(help="Draw this trial in place of the best.", metavar="N")
     ] = None,
+    style: Annotated[
+        str | None,
+        typer.Option(help="An experiment's style, such as ATLAS, CMS or LHCb2.", metavar="NAME"),
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option(help="Show the model's inputs, for which its events are read once more.")
+    ] = True,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write a study's results and figures as one self-contained HTML page."""
-    from junoopt.study.reporting import write_report
+    from junoopt.study.report_files import write_report
 
-    page, *pictures = write_report(name, output, figures, trial, workspace)
+    page, *pictures = write_report(names, output, figures, trial, workspace, style, explain)
     print(f"Wrote {page}" + (f", and {len(pictures)} files in {figures}." if figures else "."))
 
 

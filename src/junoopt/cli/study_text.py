@@ -9,7 +9,7 @@ from junoopt.cli.measured_text import print_stress
 from junoopt.cli.terminal import print_table, write
 from junoopt.cli.trial_text import print_matches, print_trial
 from junoopt.records import MetricFacts
-from junoopt.report.listing import digits, score_text
+from junoopt.report.listing import baseline_lines, digits, score_text
 from junoopt.results import ConditionResult, RoundResult, TrialResult
 from junoopt.results.champions import way_back
 from junoopt.spec.plan import show, show_dimension
@@ -72,7 +72,7 @@ def _print_trials(result: RoundResult, condition: ConditionResult) -> None:
         ]
         for trial in shown
     ]
-    if baseline := condition.baseline:
+    for baseline in condition.baselines:
         score = digits(baseline["validation"].get(objective.name), 5)
         tests = _cells(baseline["test"], scores)
         rows.append(["", baseline["name"], "baseline", score, "", *tests, ""])
@@ -80,6 +80,9 @@ def _print_trials(result: RoundResult, condition: ConditionResult) -> None:
     print_table(header, rows, text_columns=3)
     if len(shown) < len(condition.trials):
         write(f"and {len(condition.trials) - len(shown)} more trials, which --json lists")
+    for baseline in condition.baselines:
+        for line in baseline_lines(baseline, result.round.metrics):
+            write(line)
     for error in condition.errors:
         write(f"Failed: {error}")
     unranked = (t.state == "complete" and t.distance is None for t in condition.trials)

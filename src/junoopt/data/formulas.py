@@ -71,7 +71,7 @@ class StudyFormulas:
             text: key for text, key in self.study.extra_inputs.items() if not _feeds_model(key)
         }
         also_hidden = columns_of(
-            *(extra[t] for t, key in never_learnt.items() if key != "baseline")
+            *(extra[t] for t, key in never_learnt.items() if not key.startswith("baseline"))
         )
         with blaming(self.study, "features"):
             found = expand_features(self._entries, self._first, hidden.union(also_hidden))
@@ -82,6 +82,7 @@ class StudyFormulas:
             if text not in never_learnt:
                 self.seen_by_model.setdefault(text, key)
         self._check_inputs(found.nodes | extra)
+        self._check_units()
         self.inputs = {
             name: node if "cross_apply" in never_learnt.get(name, "") else self.with_missing(node)
             for name, node in (found.nodes | extra).items()
@@ -226,6 +227,17 @@ class StudyFormulas:
         for text in self.study.data.spectators:
             if all(own.spectators[text] is NO_VALUE for own in self.samples.values()):
                 self._parse_in_all("data.spectators", text)
+
+    @property
+    def _has_rival_columns(self) -> bool:
+        return any(path.split(".")[0] in ("data", "features") for path in self.study.varied)
+
+    def _check_units(self) -> None:
+        data, columns = self.study.data, [c for it in self.samples.values() for c in it.columns]
+        known = [*data.targets, *data.spectators, *self.features, *columns]
+        for name in self.study.units.keys() - known if not self._has_rival_columns else ():
+            cause = f"there is no column, feature, target or spectator '{name}'."
+            raise refusal(self.study, "units", cause + did_you_mean(name, known))
 
     def _not_for_patterns(self) -> Iterator[str]:
         """The columns that say something of the answer, the weight or the row's place."""

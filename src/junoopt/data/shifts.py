@@ -19,7 +19,9 @@ def shifted_formulas(nominal: StudyFormulas, source: Source, shift: Shift) -> St
     """`source` is that of the study with `shift.settings`."""
     formulas = StudyFormulas(source)
     # A pattern could match other columns now, and the model needs those that it had.
-    formulas.inputs, formulas.signatures = nominal.inputs, nominal.signatures
+    formulas.signatures = nominal.signatures
+    joined = {each.text for each in source.study.baselines if each.join}  # to the nominal rows
+    formulas.inputs = {name: node for name, node in nominal.inputs.items() if name not in joined}
     if shift.column is not None:
         formulas.source = cast(Source, ShiftedColumn(copy(formulas), shift))
     return formulas

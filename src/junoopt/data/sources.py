@@ -53,7 +53,9 @@ def data_version(study: Study) -> str:
 
 def dataset_key(study: Study) -> str:
     """Equal for studies with the same Dataset, as long as their files are left alone."""
-    settings = study.model_dump(mode="json", include={"task", "seed", "features", "data"})
+    settings = study.model_dump(
+        mode="json", include={"task", "seed", "features", "data", "baseline"}
+    )
     settings["data"]["folds"] = bool(
         study.data.train_events and (study.data.folds or study.model.cross_apply)
     )

@@ -119,7 +119,7 @@ def _write_csv(path: Path, chunks: Iterator[Chunk]) -> Iterator[int]:
 
     def cells(column: Any) -> Any:
         if _is_text(column):
-            column = np.array([_inert(text) for text in column], dtype=object)
+            column = np.array([inert(text) for text in column], dtype=object)
         return _arrow(column)
 
     with gzip.open(path, "wb", 1) if path.suffix.lower() == ".gz" else path.open("wb") as file:
@@ -127,12 +127,12 @@ def _write_csv(path: Path, chunks: Iterator[Chunk]) -> Iterator[int]:
         for chunk in chunks:
             options = pyarrow.csv.WriteOptions(include_header=not names)
             names = names or list(chunk)
-            table = pa.table([cells(chunk[name]) for name in names], list(map(_inert, names)))
+            table = pa.table([cells(chunk[name]) for name in names], list(map(inert, names)))
             pyarrow.csv.write_csv(table, file, options)
             yield len(table)
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     return f"'{text}" if _FORMULA.match(text) else text
 

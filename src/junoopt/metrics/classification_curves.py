@@ -6,7 +6,7 @@ from junoopt.metrics.curves import Density, MeritScan, RocCurve, ScoreHistograms
 from junoopt.metrics.merit import FigureOfMerit, Selections
 from junoopt.metrics.roc import Roc
 from junoopt.metrics.scored import Scored
-from junoopt.metrics.weighted import rounded
+from junoopt.metrics.weighted import BLOCKS, poisson_counts, rounded
 from junoopt.records import Confusion
 
 HISTOGRAM_BINS = 40
@@ -27,12 +27,34 @@ def roc_curve(roc: Roc, events: Scored, place: int) -> RocCurve:
     good = np.maximum(expected.signal[points], 0) * expected.signal_total
     bad = np.maximum(expected.background[points], 0) * expected.background_total
     contamination = np.divide(bad, good + bad, out=np.zeros(len(points)), where=bad > 0)
+    low, high = _roc_band(roc, points, events, place)
     return {
         "cut": roc.scores[points - 1].tolist(),
         "signal_efficiency": roc.signal[points].tolist(),
         "background_efficiency": roc.background[points].tolist(),
         "contamination": contamination.tolist(),
+        "low": rounded(low),
+        "high": rounded(high),
     }
+
+
+def _roc_band(roc: Roc, points: np.ndarray, events: Scored, place: int) -> np.ndarray:
+    """One standard deviation down and up, over resamples of blocks of whole groups.
+
+    One pass sums each block between the cuts, and the resamples then cost next to nothing.
+    """
+    cuts = roc.scores[points - 1]
+    step = np.searchsorted(-cuts, -events.score_of(place))
+    cell = (2 * step + (events.target == place)) * BLOCKS + events.group % BLOCKS
+    sums = np.bincount(cell, events.weight, 2 * len(cuts) * BLOCKS).reshape(-1, BLOCKS)
+    # Not @, whose threads would spin beside the learner's.
+    kept = np.einsum("cb,rb->rc", sums, poisson_counts()).reshape(-1, len(cuts), 2).cumsum(axis=1)
+    kept = kept[(kept[:, -1] > 0).all(axis=1)]
+    shares = np.pad(kept / kept[:, -1:], [(0, 0), (1, 0), (0, 0)])
+    at, signal = roc.background[points], roc.signal[points]
+    curves = [np.interp(at, np.maximum.accumulate(each[:, 0]), each[:, 1]) for each in shares]
+    error = np.std(curves, axis=0, ddof=1) if curves[1:] else 0
+    return np.clip([signal - error, signal + error], 0, 1)
 
 
 def merit_scan(

@@ -1,6 +1,6 @@
 """The shapes of what a trial records for its figures. All describe the test events, weighted."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from junoopt.records import Confusion
 
@@ -13,6 +13,8 @@ class Target(TypedDict):
     unit: str
     is_relative: bool
     """Whether residuals, resolution and bias are in percent, or in that unit."""
+    is_unit_given: NotRequired[bool]
+    """Whether the unit is from the study's `units`, and not from its source."""
 
 
 class ResidualHistogram(TypedDict):
@@ -79,6 +81,9 @@ class RocCurve(TypedDict):
     background_efficiency: list[float]
     contamination: list[float]
     """B / (S + B) among the kept events: under `yields`, if the study has them."""
+    low: NotRequired[list[float]]
+    """The 68% interval of the signal efficiency at each background efficiency."""
+    high: NotRequired[list[float]]
 
 
 class Density(TypedDict):
@@ -141,6 +146,10 @@ class Curves(TypedDict, total=False):
     against_position: dict[str, list[Band]]
     by_target: list["Curves"]
     """For each of several targets, the above."""
+    baselines: dict[str, "Curves"]
+    """By name, each with `roc` or `resolutions`."""
+    resolutions: list[dict[str, Any]]
+    """A baseline's `per_energy`, or `absolute_resolution`."""
     signal_class: str
     roc: RocCurve
     """The signal against the rest."""

@@ -40,12 +40,15 @@ class Roc:
         return int(np.count_nonzero(self.scores >= cut))
 
     def points_to_draw(self) -> np.ndarray:
-        """About 250: even steps along the curve, and finer ones at low background."""
-        background = np.maximum.accumulate(self.background)
-        along = np.maximum.accumulate(self.signal) + background
-        points = np.union1d(
-            np.searchsorted(along, np.linspace(0, 2, 201)),
-            np.searchsorted(background, np.geomspace(1e-5, 0.1, 49)),
+        """About 250: even steps along the curve, and finer ones where little is kept or lost."""
+        signal, background = map(np.maximum.accumulate, (self.signal, self.background))
+        little = np.geomspace(1e-5, 0.1, 49)
+        points = np.concatenate(
+            [
+                np.searchsorted(signal + background, np.linspace(0, 2, 161)),
+                np.searchsorted(background, little),
+                np.searchsorted(signal, 1 - little),
+            ]
         )
         return np.union1d(points.clip(1, len(self.scores)), [len(self.scores)])
 

@@ -1,5 +1,7 @@
 """Counts, quantiles, ranks and bins of weighted events."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,6 +10,13 @@ EVENTS_PER_BIN = 40
 MOST_BINS_MERGED = 4
 BLOCKS = 512
 """To save time, errors treat the groups of events as this many random blocks of groups."""
+MOST_RESAMPLES = 100
+
+
+@cache
+def poisson_counts() -> np.ndarray:
+    """How often each block is drawn into each resample."""
+    return np.random.default_rng(0).poisson(size=(MOST_RESAMPLES, BLOCKS)).astype(np.uint8)
 
 
 def effective_events(weight: np.ndarray) -> float:

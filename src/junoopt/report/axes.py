@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import to_hex
 from matplotlib.gridspec import GridSpec
-from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, Formatter, MaxNLocator, NullLocator
 
 from junoopt.errors import printable
 
@@ -135,8 +135,12 @@ def make_logarithmic(axis: Axis, low: float, high: float, most_ticks: int = 8) -
             break
     is_narrow = len(ticks) < 2
     axis.set_major_locator(round_ticks(3) if is_narrow else FixedLocator(ticks, most_ticks))
-    axis.set_major_formatter(lambda value, _: brief(value))
+    brief_ticks(axis)
     axis.set_minor_locator(NullLocator())
+
+
+def brief_ticks(axis: Axis) -> None:
+    axis.set_major_formatter(lambda value, _: Formatter.fix_minus(brief(value)))
 
 
 def brief(value: float, digits: int = 6) -> str:

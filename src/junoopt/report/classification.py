@@ -1,6 +1,6 @@
 """How well a classifier tells its test events apart."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from math import ceil
 
@@ -10,12 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from junoopt.metrics.curves import RocCurve, ScoreHistograms
+from junoopt.metrics.curves import ScoreHistograms
 from junoopt.records import Confusion
 from junoopt.report.axes import (
-    DASHES,
     GREY,
-    GUIDE,
     MARKERS,
     add_legend,
     colour,
@@ -30,26 +28,8 @@ from junoopt.report.axes import (
 from junoopt.report.drawing import WIDTH, Drawing
 from junoopt.report.shown import ShownTrial
 
-BASELINE_POINTS = (0.01, 0.1, 0.3)
-"""The background efficiencies at which a baseline's signal efficiency is recorded."""
 SCORES_IN_A_ROW = 3
 MOST_CLASSES_NUMBERED = 12
-
-
-def roc(trial: ShownTrial) -> Iterator[Drawing]:
-    if "roc_by_class" in trial.curves:
-        caption = "Each class against all the others, by its own score, on the test events."
-        yield Drawing("roc", caption, partial(_plot_against_rest, trial), 4)
-    elif "roc" in trial.curves:
-        yield Drawing("roc", "The ROC curve of the test events.", partial(_plot_rocs, [trial]), 4)
-
-
-def compared_rocs(trials: list[ShownTrial], caption: Callable[[int], str]) -> Iterator[Drawing]:
-    if len(trials := [trial for trial in trials if "roc" in trial.curves]) > 1:
-        text = caption(len(trials))
-        if "roc_by_class" in trials[0].curves:
-            text += f" The signal is {trials[0].curves['signal_class']}, against all the rest."
-        yield Drawing("compare", text, partial(_plot_rocs, trials), 4)
 
 
 def scores(trial: ShownTrial) -> Iterator[Drawing]:
@@ -74,46 +54,6 @@ def confusion(trial: ShownTrial) -> Iterator[Drawing]:
             "true class's test events."
         )
         yield Drawing("confusion", caption, partial(_plot_confusion, matrix), 4.2)
-
-
-def _plot_rocs(trials: list[ShownTrial], axes: Axes) -> None:
-    for number, trial in enumerate(trials):
-        test = trial.record.test
-        area = test.get(f"auc_{trial.curves['signal_class']}", test["auc"])
-        _plot_roc(axes, trial.curves["roc"], trial.label, area, number)
-    if len(trials) == 1:
-        _plot_baseline(axes, trials[0])
-    _finish_roc(axes, "Background efficiency", "Signal efficiency")
-
-
-def _plot_against_rest(trial: ShownTrial, axes: Axes) -> None:
-    for number, (name, curve) in enumerate(trial.curves["roc_by_class"].items()):
-        _plot_roc(axes, curve, name, trial.record.test.get(f"auc_{name}"), number)
-    _plot_baseline(axes, trial)
-    _finish_roc(axes, "Efficiency of the other classes", "Efficiency of the class")
-
-
-def _plot_roc(axes: Axes, curve: RocCurve, name: str, area: float | None, number: int) -> None:
-    x, y = [0, *curve["background_efficiency"]], [0, *curve["signal_efficiency"]]
-    label = shortened(name) + ("" if area is None else f": AUC {area:.4f}")
-    (line,) = axes.plot(x, y, DASHES[number % len(DASHES)], label=literal(label), zorder=3)
-    line.set(clip_on=False, in_layout=False)  # a perfect curve runs along the frame
-
-
-def _plot_baseline(axes: Axes, trial: ShownTrial) -> None:
-    if not (baseline := trial.record.baseline) or baseline["test"].get("auc") is None:
-        return
-    test = baseline["test"]
-    kept = [test[f"efficiency_{level}"] for level in BASELINE_POINTS]
-    label = f"Baseline {shortened(baseline['name'], 28)}: AUC {test['auc']:.4f}"
-    axes.plot(BASELINE_POINTS, kept, "s", label=literal(label), clip_on=False)
-
-
-def _finish_roc(axes: Axes, x_label: str, y_label: str) -> None:
-    set_labels(axes, x_label, y_label)
-    axes.plot([0, 1], [0, 1], ":", label="Chance", **GUIDE)
-    axes.set(xlim=(0, 1), ylim=(0, 1))
-    add_legend(axes, "lower right")
 
 
 def _plot_signal_score(trial: ShownTrial, axes: Axes) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,6 +15,7 @@ from junoopt.report.axes import (
     add_legend,
     brief,
     colour,
+    literal,
     make_logarithmic,
     set_labels,
     shortened,
@@ -21,6 +23,9 @@ from junoopt.report.axes import (
 )
 from junoopt.report.drawing import Drawing
 from junoopt.report.shown import ShownTrial
+
+HIGH_EFFICIENCY = 0.9
+"""At 10% of the background."""
 
 
 def efficiency(trial: ShownTrial) -> Iterator[Drawing]:
@@ -59,23 +64,40 @@ def merit(trial: ShownTrial) -> Iterator[Drawing]:
 
 def _plot_efficiency(trial: ShownTrial, axes: Axes) -> None:
     curve = trial.curves["roc"]
-    set_labels(axes, "Signal efficiency", "Bad fraction")
-    meanings = {
-        "Background among the kept events": ("-", curve["contamination"]),
-        "Background that is kept": ("--", curve["background_efficiency"]),
-    }
-    kept = np.array(curve["signal_efficiency"])
-    for label, (dashes, values) in meanings.items():
+    kept, background = np.array(curve["signal_efficiency"]), curve["background_efficiency"]
+    # A good classifier's curves would lie along the right edge.
+    is_by_loss = np.interp(0.1, np.maximum.accumulate(background), kept) > HIGH_EFFICIENCY
+
+    def place(efficiency: Any) -> np.ndarray:
+        return 1 - np.array(efficiency) if is_by_loss else np.array(efficiency)
+
+    set_labels(axes, "Signal lost: 1 − efficiency" if is_by_loss else "Signal efficiency")
+    set_labels(axes, y="Bad fraction")
+    lines = [
+        ("Background among the kept events", "-", kept, curve["contamination"]),
+        ("Background that is kept", "--", kept, background),
+    ]
+    for name, curves in trial.curves.get("baselines", {}).items():
+        if roc := curves.get("roc"):
+            label = literal(f"Background that {shortened(name, 20)} keeps")
+            lines.append(
+                (label, ":", np.array(roc["signal_efficiency"]), roc["background_efficiency"])
+            )
+    for label, dashes, x, values in lines:
         bad = np.ma.masked_less_equal(values, 0)
-        axes.plot(kept, bad, dashes, label=label, marker="." * (len(kept) < 30))
-    lowest = min(value for _, values in meanings.values() for value in values if value > 0)
+        axes.plot(place(x), bad, dashes, label=label, marker="." * (len(x) < 30))
+    lowest = min(value for *_, values in lines for value in values if value > 0)
     lowest = min(lowest / 1.5, 0.05)
     make_logarithmic(axes.yaxis, lowest, 1)
-    axes.set(xlim=(0, 1.01), ylim=(lowest, 1.1))
+    axes.set_ylim(lowest, 1.1)
+    least = min(place(kept[kept < 1 - 1e-9]).min(initial=1) / 1.5, 0.01) if is_by_loss else 0
+    if is_by_loss:
+        make_logarithmic(axes.xaxis, least, 1, most_ticks=7)
+    axes.set_xlim(least, 1.01)
     cut, point = trial.record.test.get("cut"), trial.record.working_point
     if cut is not None and (passes := np.array(curve["cut"]) >= cut).any():
         at = point["signal_efficiency"] if point else kept[passes][-1]
-        axes.axvline(at, label=f"Cut at {cut:.8g}", **GUIDE)
+        axes.axvline(max(float(place(at)), least), label=f"Cut at {cut:.8g}", **GUIDE)
     add_legend(axes)
 
 

@@ -1,47 +1,22 @@
 """A figure before it is drawn, the style of those that we make, and their files' bytes."""
 
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
 
 import matplotlib.style
-from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator
 
 from junoopt.report.axes import OUR_FIGURE, ROUND_STEPS
+from junoopt.report.numbers import Row, as_csv, drawn_numbers
+from junoopt.report.styles import OURS, Style
 
 WIDTH = 6.4
 """In inches, as every size here."""
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#777777")
-STYLE: dict[Any, Any] = {
-    "axes.formatter.limits": (-6, 8),
-    "axes.formatter.useoffset": False,
-    "axes.prop_cycle": cycler(color=PALETTE),
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titley": 1.0,  # spares measuring every tick
-    "axes.titlesize": 9,
-    "axes.titlelocation": "left",
-    "figure.constrained_layout.h_pad": 0.07,
-    "figure.constrained_layout.w_pad": 0.08,
-    "font.size": 9,
-    "image.cmap": "viridis_r",
-    "legend.columnspacing": 1.2,
-    "legend.fontsize": 8,
-    "legend.frameon": False,
-    "legend.handletextpad": 0.4,
-    "legend.title_fontsize": 8,
-    "lines.linewidth": 1.2,
-    "lines.markersize": 4.5,
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    "text.hinting": "none",
-}
 
 
 @dataclass(frozen=True)
@@ -55,10 +30,12 @@ class Drawing:
     width: float = WIDTH
     about: str | int | None = None
     """What tells several of one kind apart: a condition's alias, a range's number, a spectator."""
+    numbers: Callable[[], Iterable[Row]] | None = None
+    """For its CSV file, where they cannot be read off its axes."""
 
-    def fill(self, figure: Figure) -> Axes:
-        """Draw on a blank figure, in our style."""
-        with our_style():
+    def fill(self, figure: Figure, style: Style = OURS) -> Axes:
+        """Draw on a blank figure."""
+        with our_style(style):
             axes = take_over(figure, self.width, self.height).add_subplot()
             self.plot(axes)
         for panel in figure.axes:
@@ -68,13 +45,16 @@ class Drawing:
                     locator.set_params(nbins=most, steps=ROUND_STEPS)
         return axes
 
-    def render(self, formats: Iterable[str], dpi: int) -> dict[str, bytes]:
-        self.fill(figure := Figure())
-        return files_of(figure, formats, dpi)
+    def render(self, formats: Collection[str], dpi: int, style: Style = OURS) -> dict[str, bytes]:
+        self.fill(figure := Figure(), style)
+        files = files_of(figure, [kind for kind in formats if kind != "csv"], dpi, style)
+        if "csv" in formats:
+            files["csv"] = as_csv(self.numbers() if self.numbers else drawn_numbers(figure))
+        return files
 
 
-def our_style() -> AbstractContextManager[None]:
-    return matplotlib.style.context(STYLE, after_reset=True)
+def our_style(style: Style = OURS) -> AbstractContextManager[None]:
+    return matplotlib.style.context(style, after_reset=True)
 
 
 def take_over(figure: Figure, width: float, height: float) -> Figure:
@@ -83,10 +63,12 @@ def take_over(figure: Figure, width: float, height: float) -> Figure:
     return figure
 
 
-def files_of(figure: Figure, formats: Iterable[str], dpi: int) -> dict[str, bytes]:
+def files_of(
+    figure: Figure, formats: Iterable[str], dpi: int, style: Style = OURS
+) -> dict[str, bytes]:
     files = {}
     figure.set_dpi(dpi)
-    with our_style():
+    with our_style(style):
         for kind in formats:
             file = io.BytesIO()
             if kind == "png":  # `savefig` would draw it twice, and every study logs these

@@ -8,7 +8,7 @@ from junoopt.records import TrialDetails
 
 def current_curves(details: TrialDetails) -> Curves:
     curves, settings = dict(details.curves), details.settings
-    if settings["task"] == "regression" and "target" not in curves:
+    if settings["task"] == "regression" and not curves.keys() & {"target", "by_target"}:
         name = settings["data"]["target"]
         is_energy = settings["data"]["source"] != "table" and name == "true_energy"
         curves["target"] = {"name": name, "unit": "MeV" if is_energy else "", "is_relative": True}

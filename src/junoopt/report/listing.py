@@ -1,10 +1,10 @@
 """How the terminal and the page write scores."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import floor, log10
 from typing import Literal
 
-from junoopt.records import Coverage
+from junoopt.records import BaselineScores, Coverage, MetricFacts
 from junoopt.spec.outputs import quantile_name
 
 QUARTERED_BY: dict[Literal["by_predicted", "by_width", "by_true"], str] = {
@@ -17,6 +17,21 @@ QUARTERED_BY: dict[Literal["by_predicted", "by_width", "by_true"], str] = {
 def interval_name(interval: Coverage) -> str:
     low, high = interval["low"], quantile_name(interval["high"])
     return f"below {high}" if low is None else f"{quantile_name(low)} to {high}"
+
+
+def baseline_lines(baseline: BaselineScores, metrics: Mapping[str, MetricFacts]) -> Iterator[str]:
+    name = baseline["name"]
+    if gap := baseline.get("difference"):
+        metric, gain, error = gap["metric"], gap["gain"], gap["error"]
+        verdict = "is better than" if gain > 0 else "is worse than"
+        verdict = "ties with" if abs(gain) <= 2 * (error or 0) else verdict
+        yield (
+            f"The model {verdict} the baseline {name}: on the same {gap['events']:,} test events, "
+            f"{metrics[metric].label if metric in metrics else metric} {digits(gap['model'])} "
+            f"against {digits(gap['baseline'])}, a gain of {with_error(gain, error)}."
+        )
+    if lacks := baseline.get("lacks"):
+        yield f"The baseline {name} has no value for {lacks}, which its scores leave out."
 
 
 def digits(value: float | None, count: int = 4) -> str:

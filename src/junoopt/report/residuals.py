@@ -22,6 +22,7 @@ from junoopt.report.axes import (
     write,
 )
 from junoopt.report.drawing import Drawing
+from junoopt.report.numbers import Row, rows_of
 from junoopt.report.shown import ShownTrial
 from junoopt.report.target import quantity_name, residual_label, value_label
 
@@ -34,7 +35,7 @@ def residuals(trial: ShownTrial) -> Iterator[Drawing]:
         caption = "The residuals at each true value, or in bins of it, with the fitted Gaussian."
         plot = partial(_plot_residuals, histograms, trial.curves["target"])
         height = 1.2 * ceil(len(histograms) / HISTOGRAMS_IN_A_ROW) + 0.4
-        yield Drawing("residuals", caption, plot, height)
+        yield Drawing("residuals", caption, plot, height, numbers=partial(_numbers, histograms))
 
 
 def predicted_against_true(trial: ShownTrial) -> Iterator[Drawing]:
@@ -85,6 +86,13 @@ def _plot_residuals(histograms: list[ResidualHistogram], target: Target, axes: A
         LineCollection(gaussians, colors=colour(1), linewidths=1),
     ):
         axes.add_collection(collection, autolim=False)
+
+
+def _numbers(histograms: list[ResidualHistogram]) -> Iterator[Row]:
+    for each in histograms:
+        edges = np.linspace(each["low"], each["high"], len(each["counts"]) + 1)
+        bins = {"residual_low": edges[:-1], "residual_high": edges[1:], "events": each["counts"]}
+        yield from rows_of(bins, true=each["energy"], mean=each["mean"], sigma=each["sigma"])
 
 
 def _title(histogram: ResidualHistogram, target: Target) -> str:

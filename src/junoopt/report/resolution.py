@@ -11,6 +11,7 @@ from junoopt.report.axes import (
     GUIDE,
     MARKERS,
     add_legend,
+    colour,
     literal,
     make_logarithmic,
     set_labels,
@@ -62,6 +63,11 @@ def _plot_one(trial: ShownTrial, axes: Axes) -> None:
     tint = _plot_points(panels, inner, shortened(trial.label), fmt="o")
     if outer := [point for point in points if point in ends]:
         _plot_points(panels, outer, "at the ends of the range", fmt="o", color=tint, mfc="none")
+    for number, (name, rows) in enumerate(_baselines(trial), 1):
+        label = f"Baseline {shortened(name, 28)}"
+        # JUNO's published curves take the third to the sixth colour.
+        own = colour(number + 4 * (number > 1 and energy.is_energy(target)))
+        _plot_points(panels, rows, label, fmt=MARKERS[number], color=own, markersize=3, lw=0.7)
     energy.plot_fitted_curve(axes, trial, points[0]["energy"], points[-1]["energy"], tint)
     if energy.is_energy(target):
         energy.plot_published(axes)
@@ -83,6 +89,12 @@ def _plot_several(trials: list[ShownTrial], axes: Axes) -> None:
 
 def _fitted(trial: ShownTrial) -> list[Point]:
     return [point for point in trial.resolutions if point["resolution"] is not None]
+
+
+def _baselines(trial: ShownTrial) -> Iterator[tuple[str, list[Point]]]:
+    for name, curves in trial.curves.get("baselines", {}).items():
+        if rows := [it for it in curves.get("resolutions", []) if it["resolution"] is not None]:
+            yield name, rows
 
 
 def _panels(axes: Axes, points: list[Point], target: Target) -> tuple[Axes, Axes]:

@@ -1,5 +1,6 @@
 """The figures of a whole search: the validation objective of its trials."""
 
+import json
 from collections.abc import Iterator
 from functools import partial
 from math import ceil
@@ -24,6 +25,7 @@ from junoopt.report.axes import (
     write,
 )
 from junoopt.report.drawing import Drawing
+from junoopt.report.numbers import Row
 from junoopt.report.setting_axis import setting_axis
 from junoopt.report.shown import score_label, shown_conditions, some_conditions
 
@@ -53,14 +55,16 @@ def objective(result: "RoundResult") -> Iterator[Drawing]:
     rows = ceil(len(space) / columns)
     height = (3.2 if rows == 1 else 2.3 * rows) + _legend_height(result)
     plot = partial(_plot_against_settings, result, columns)
-    yield Drawing("objective", caption + some_conditions(result), plot, height)
+    numbers = partial(_numbers, result, _scored(result))
+    yield Drawing("objective", caption + some_conditions(result), plot, height, numbers=numbers)
 
 
 def history(result: "RoundResult") -> Iterator[Drawing]:
     if result.round.method in ("random", "tpe") and shown_conditions(result):
         caption = "The trials in the order they were started. The line is the best so far."
         plot, height = partial(_plot_history, result), 3.2 + _legend_height(result)
-        yield Drawing("history", caption + some_conditions(result), plot, height)
+        numbers = partial(_numbers, result, _scored(result))
+        yield Drawing("history", caption + some_conditions(result), plot, height, numbers=numbers)
 
 
 def greedy(result: "RoundResult") -> Iterator[Drawing]:
@@ -74,7 +78,20 @@ def greedy(result: "RoundResult") -> Iterator[Drawing]:
                 "standard error of the difference from the last step."
             )
             plot = partial(_plot_steps, result, condition)
-            yield Drawing(name, caption, plot, 4.2, about=condition.alias)
+            numbers = partial(_numbers, result, condition.rows(len(condition.trials)))
+            yield Drawing(name, caption, plot, 4.2, about=condition.alias, numbers=numbers)
+
+
+def _numbers(result: "RoundResult", trials: list["TrialResult"]) -> Iterator[Row]:
+    name = result.objective.name
+    for trial in trials:
+        row: Row = {"trial": trial.number, "state": trial.state}
+        for path, value in trial.params.items():
+            row[path] = json.dumps(value) if isinstance(value, list | dict) else value
+        if result.round.method == "greedy":
+            row["features"] = json.dumps(trial.features)
+        scores = {"behind_best": trial.distance, "behind_best_error": trial.distance_error}
+        yield row | {f"validation_{name}": trial.validation[name]} | scores
 
 
 def _plot_against_settings(result: "RoundResult", columns: int, axes: Axes) -> None:

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 
 from junoopt.report.axes import (
     brief,
+    brief_ticks,
     make_logarithmic,
     name_ticks,
     round_ticks,
@@ -30,11 +31,22 @@ def setting_axis(axes: Axes, path: str, dimension: Any) -> Callable[[Any], float
     points = 72 * axes.bbox.width / axes.figure.dpi
     letters = max(8, int(points / (LETTER_WIDTH * matplotlib.rcParams["font.size"])))
     set_labels(axes, shortened(path, letters + 2))
-    if isinstance(dimension, dict) or all(type(value) in (int, float) for value in dimension):
+    is_numeric = isinstance(dimension, dict) or all(type(it) in (int, float) for it in dimension)
+    if is_numeric and isinstance(dimension, list) and _is_logarithmic_from_zero(dimension):
+        values = sorted(dimension)
+        _name_ticks(axes, list(map(brief, values)), letters)
+        return values.index
+    if is_numeric:
         _number_ticks(axes, dimension, letters)
         return float
     _name_ticks(axes, dimension, letters)
     return dimension.index
+
+
+def _is_logarithmic_from_zero(values: list[float]) -> bool:
+    """As 0, 1e-5 and 1e-3 are. No scale holds them apart, so they are evenly spaced."""
+    lowest, *others = sorted(values)
+    return lowest == 0 and bool(others) and 15 * others[0] < others[-1]
 
 
 def _number_ticks(axes: Axes, dimension: Any, letters: int) -> None:
@@ -49,7 +61,7 @@ def _number_ticks(axes: Axes, dimension: Any, letters: int) -> None:
         is_whole = all(isinstance(value, int) for value in values)
         most = 5 if letters > 26 or (is_whole and high < 100) else 3
         axes.xaxis.set_major_locator(round_ticks(most, is_whole))
-        axes.xaxis.set_major_formatter(lambda value, _: brief(value))
+        brief_ticks(axes.xaxis)
     places = np.sort(np.log(values) if is_log else values)
     if not is_range and np.all(np.diff(places) * letters > TICK_LETTERS * np.ptp(places)):
         name_ticks(axes.xaxis, values, map(brief, values))

@@ -16,6 +16,7 @@ from junoopt.report.axes import (
     write,
 )
 from junoopt.report.drawing import Drawing
+from junoopt.report.numbers import rows_of
 from junoopt.report.shown import ShownTrial
 from junoopt.search.importance import setting_importance
 
@@ -42,7 +43,11 @@ def importance(result: "RoundResult") -> Iterator[Drawing]:
 
 
 def _bars(name: str, caption: str, shares: dict[str, float], label: str) -> Drawing:
-    return Drawing(name, caption, partial(_plot_shares, shares, label), 0.19 * len(shares) + 0.8)
+    numbers = partial(
+        rows_of, {"name": list(shares), "percent": [100 * it for it in shares.values()]}
+    )
+    plot, height = partial(_plot_shares, shares, label), 0.19 * len(shares) + 0.8
+    return Drawing(name, caption, plot, height, numbers=numbers)
 
 
 def _plot_shares(shares: dict[str, float], label: str, axes: Axes) -> None:

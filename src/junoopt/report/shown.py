@@ -1,6 +1,7 @@
 """The trials and conditions that a report shows, and the units of their scores."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from junoopt.errors import InputError
@@ -12,6 +13,7 @@ from junoopt.report.format_1 import current_curves
 from junoopt.spec.settings import with_values
 
 if TYPE_CHECKING:
+    from junoopt.report.explaining.influence import Explanation
     from junoopt.results import ConditionResult, RoundResult, TrialResult
 
 MOST_CONDITIONS = 8
@@ -26,13 +28,34 @@ class ShownTrial:
     label: str
     """What a legend calls it."""
     stress: StressTable | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    """The study's `units`."""
+    explanation: "Explanation | None" = None
 
     @classmethod
     def of(cls, result: "RoundResult", trial: "TrialResult", label: str = "") -> "ShownTrial":
         details = result.details(trial)
         label = label or result.study + ("" if trial is result.best else f", trial {trial.number}")
         stress = next((each.stress for each in result.conditions if each.best is trial), None)
-        return cls(trial, details, current_curves(details), label, stress)
+        units = {name: str(it) for name, it in (result.round.given.get("units") or {}).items()}
+        return cls(
+            trial, details, _with_units(current_curves(details), units), label, stress, units
+        )
+
+    def axis_label(self, name: str) -> str:
+        """For a target, an input or a spectator."""
+        return with_unit(name, self.unit(name))
+
+    def unit(self, name: str) -> str:
+        of_each = self.curves.get("by_target", [self.curves])
+        known = {it["target"]["name"]: it["target"]["unit"] for it in of_each if "target" in it}
+        return self.units.get(name) or known.get(name, "")
+
+    @property
+    def prediction_unit(self) -> str:
+        """Of a regression of one target."""
+        target = self.details.settings["data"]["target"]
+        return self.unit(target) if "target" in self.curves else ""
 
     @property
     def each_target(self) -> list["ShownTrial"]:
@@ -50,9 +73,8 @@ class ShownTrial:
                 targets=[],
             )
             settings = with_values(self.details.settings, {"data.target": target["name"]})
-            shown.append(
-                ShownTrial(record, replace(self.details, settings=settings), curves, self.label)
-            )
+            details = replace(self.details, settings=settings)
+            shown.append(ShownTrial(record, details, curves, self.label, units=self.units))
         return shown
 
     @property
@@ -72,6 +94,15 @@ class ShownTrial:
             for variable, edges in (self.details.settings["model"].get("ranges") or {}).items()
             for low, end in zip(edges, [*(f"to {high:g}" for high in edges[1:]), "up"], strict=True)
         ]
+
+
+def _with_units(curves: Curves, units: Mapping[str, str]) -> Curves:
+    curves = curves.copy()
+    if (target := curves.get("target")) and not target["unit"] and target["name"] in units:
+        curves["target"] = {**target, "unit": units[target["name"]], "is_unit_given": True}
+    if "by_target" in curves:
+        curves["by_target"] = [_with_units(each, units) for each in curves["by_target"]]
+    return curves
 
 
 def chosen_trial(result: "RoundResult", number: int | None) -> "TrialResult | None":
@@ -100,9 +131,9 @@ def unit_of(score: MetricFacts, result: "RoundResult") -> str:
     if score.unit != TARGET_UNIT:
         return score.unit
     best, may_differ = result.best, {"data", "data.source", "data.target"} & {*result.round.varied}
-    if best is None or best.resolution_of or best.targets or may_differ:
+    if best is None or may_differ:
         return ""
-    return ShownTrial.of(result, best).curves["target"]["unit"]
+    return ShownTrial.of(result, best).prediction_unit
 
 
 def with_unit(label: str, unit: str) -> str:

@@ -31,7 +31,7 @@ def bias_against_spectator(trial: ShownTrial) -> Iterator[Drawing]:
         trial.curves.get("bias_against_spectators", {}).items()
     ):
         caption = f"The mean residual in bins of {name}."
-        plot = partial(plot_bias, trial, name, profile)
+        plot = partial(plot_bias, trial, trial.axis_label(name), profile)
         yield Drawing(_file_name("bias", name, place), caption, plot, 3.2, about=name)
 
 
@@ -73,7 +73,7 @@ def _plot_efficiencies(
         title = shortened(name, 24)
         if flatness := found.get(name):
             title += f"\nvaries by {flatness['departure']:.1%}\np = {flatness['probability']:.2g}"
-        set_labels(panel, shortened(spectator, 72 // columns), title=title)
+        set_labels(panel, shortened(trial.axis_label(spectator), 72 // columns), title=title)
         _plot_cuts(panel, curve)
     add_legend(axes, title="Cuts that keep, of the background:")
 

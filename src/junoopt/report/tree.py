@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from junoopt.report.axes import GUIDE, colour, set_labels, shortened, write
 from junoopt.report.drawing import WIDTH, Drawing
+from junoopt.report.numbers import Row
 from junoopt.report.shown import ShownTrial
 
 LEVELS = 3
@@ -31,7 +32,14 @@ def tree(trial: ShownTrial) -> Iterator[Drawing]:
         name = "tree" if (number, class_name) == (None, None) else f"tree-{place}"
         caption += ", with its training events. A box's colour says which side its purity favours."
         plot = partial(_plot_top, top)
-        yield Drawing(name, caption, plot, 4.4, 1.3 * WIDTH, place)
+        yield Drawing(name, caption, plot, 4.4, 1.3 * WIDTH, place, partial(_nodes, top))
+
+
+def _nodes(node: dict[str, Any], path: str = "root") -> Iterator[Row]:
+    yield {"node": path} | {key: node.get(key) for key in ("feature", "cut", "events", "purity")}
+    for side, word in (("left", "passes"), ("right", "fails")):
+        if side in node:
+            yield from _nodes(node[side], f"{path}, {word}")
 
 
 def _plot_top(top: dict[str, Any], axes: Axes) -> None:

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from junoopt.metrics.measured import StressTable
-from junoopt.records import ALL_FEATURES, ConditionRecord, MetricFacts, Round, TrialRecord
+from junoopt.records import (
+    ALL_FEATURES,
+    BaselineScores,
+    ConditionRecord,
+    MetricFacts,
+    Round,
+    TrialRecord,
+)
 from junoopt.results.differences import Difference, difference
 from junoopt.search.greedy import best_addition, epsilon_for
 from junoopt.spec.plan import label
@@ -55,8 +62,12 @@ class ConditionResult:
         return label(self.values)
 
     @property
-    def baseline(self) -> dict[str, Any] | None:
+    def baseline(self) -> BaselineScores | None:
         return self.best.baseline if self.best else None
+
+    @property
+    def baselines(self) -> list[BaselineScores]:
+        return self.best.baselines if self.best else []
 
     @property
     def rivals(self) -> list[TrialResult]:

@@ -65,6 +65,7 @@ def _outcome(condition: ConditionResult, objective: str) -> dict[str, Any]:
         "counts": best.counts if best else {},
         "data_notes": best.data_notes if best else [],
         "baseline": condition.baseline,
+        "baselines": condition.baselines,
         "stress": condition.stress,
     }
     if condition.steps is None:

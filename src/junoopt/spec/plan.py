@@ -19,7 +19,7 @@ from junoopt.spec.settings import Settings, resolve, with_values
 from junoopt.spec.study import Study
 
 MAX_TABLES = 1000
-_NEVER_VARIED = ("name", "task", "objective", "search", "start_from", "stress")
+_NEVER_VARIED = ("name", "task", "objective", "search", "start_from", "stress", "units")
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,7 @@ def rebase(value: Any, old_folder: Path, new_folder: Path, path: str = "data") -
     is_file = sections[:1] == ["data"] and (
         key in PATH_KEYS if not sections[1:] else key == "files"
     )
+    is_file |= sections[:1] == ["baseline"] and len(sections) > 1 and key == "files"
     is_file |= [*sections, key] == ["data", "detector", "efficiency"] and word(value) != "uneven"
     if not (is_file and isinstance(value, str)) or is_address(value):
         return value

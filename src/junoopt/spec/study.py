@@ -17,6 +17,7 @@ from junoopt.errors import did_you_mean
 from junoopt.plugins import LEARNERS, METRICS, SOURCES, TASKS
 from junoopt.spec.attachments import ESTIMATOR, NO_ATTACHMENTS, Attachments, attached
 from junoopt.spec.base import AnyCase, BadValue, Integer, Section, TaskWord
+from junoopt.spec.baselines import Baseline, Baselines, listed
 from junoopt.spec.data import BINARY, MOST_CLASSES, DataSettings
 from junoopt.spec.model import ModelSettings
 from junoopt.spec.scoring import Yields
@@ -56,11 +57,13 @@ class Study(Section):
     """What picks the best trial, on validation events. Each task has its default."""
     yields: Yields | None = None
     """For classification: the expected events, with which a figure of merit picks a cut."""
-    baseline: str | None = None
-    """An existing score or estimate, scored on the same events and shown beside the trials."""
+    baseline: Baselines | None = None
+    """An existing score or estimate, or several by name, scored on the trials' own events."""
     # No trial depends on it, so it is left out of their settings, and changing it trains nothing.
     stress: Stress = Field(default_factory=dict, exclude=True)
     """The best model, not trained again, is scored with each value of each key in turn."""
+    units: dict[str, str] = Field(default_factory=dict, exclude=True)
+    """The units of targets, features and spectators, for the figures and the report."""
 
     _file: Path = PrivateAttr(Path("study.yaml"))
     _attachments: Attachments = PrivateAttr(NO_ATTACHMENTS)
@@ -111,9 +114,13 @@ class Study(Section):
         return next(iter(self.model.estimate_columns), None)
 
     @property
+    def baselines(self) -> list[Baseline]:
+        return listed(self.baseline)
+
+    @property
     def extra_inputs(self) -> dict[str, str]:
         """The expressions that a trial needs besides its features, each with the key that asks."""
-        return ({self.baseline: "baseline"} if self.baseline else {}) | self.model.extra_inputs
+        return {each.text: each.key for each in self.baselines} | self.model.extra_inputs
 
     @model_validator(mode="before")
     @classmethod
@@ -173,6 +180,7 @@ class Study(Section):
             raise ValueError("data.target: a list needs `task: regression`")
         if data.target is None and not has_classes:
             raise ValueError("data.target: is required")
+        self._check_baselines()
         self.model.check_task(self.task)
         for target in self.model.relative_to if isinstance(self.model.relative_to, dict) else ():
             if target not in data.targets:
@@ -185,6 +193,13 @@ class Study(Section):
                 self.classes, ranges, data.is_weighted, self.metric.needs_signal_yield
             )
         return self
+
+    def _check_baselines(self) -> None:
+        for each in self.baselines:
+            if self.data.targets[1:]:
+                raise ValueError(f"{each.key}: estimates one target, but data.target lists several")
+            if each.join and "join" not in type(self.data).model_fields:
+                raise ValueError(f"{each.key}: files of its own need `data.source: table`")
 
     def _find_metrics(self) -> None:
         self._task_kind = TASKS[self.task_name]

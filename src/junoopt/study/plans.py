@@ -138,8 +138,9 @@ def _with_start(own: Settings, file: Path, defaults_of: Defaults) -> Settings:
         )
     settings, their_file = found
     defaults = without_paths(settings, _not_inherited(own, settings))
-    data = rebase(defaults.get("data") or {}, their_file.parent, file.parent)
-    return with_defaults(own, defaults | {"data": data})
+    for key in defaults.keys() & {"data", "baseline"}:
+        defaults[key] = rebase(defaults[key] or {}, their_file.parent, file.parent, key) or None
+    return with_defaults(own, defaults)
 
 
 def _not_inherited(own: Settings, theirs: Settings) -> list[str]:

@@ -4,7 +4,8 @@ They are worked out on request, from inputs that must be unchanged. What a later
 work out, since it lacks the caller's table or functions, is kept in the workspace at once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -17,34 +18,63 @@ from junoopt.io.atomic import atomic_write
 from junoopt.io.parallel import in_threads
 from junoopt.machine import usable_cores
 from junoopt.progress import progress_bar
+from junoopt.report.explaining.events import ExplainedEvents
 from junoopt.results import RoundResult, TrialResult
+from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
 from junoopt.spec.plan import Plan
 from junoopt.study.rounds import by_base_name
 from junoopt.tracking.fetching import fetch_run_model
 from junoopt.workspace import Workspace
 
+EVENTS_FILE = "events.npz"
+"""Those that the model is explained on."""
+
 
 def read_predictions(result: RoundResult, role: str, plan: Plan | None) -> pd.DataFrame:
-    """Without the plan that ran, the round's record of it serves."""
     if role not in ROLES:
         raise InputError(f"predictions: the role should be {', '.join(ROLES)}; not {role!r}.")
     if (best := result.best) is None:
         raise StudyError(f"{result.study}: no trial has given a model.")
-    if (kept := _kept_file(result, best, role)).is_file():
+    if (kept := kept_file(result, best, f"{role}.parquet")).is_file():
         return pd.read_parquet(kept)
-    return _work_out(result, best, [role], plan or _recorded_plan(result))[role]
+    return _work_out(best, [role], *trial_inputs(result, best, plan))[role]
 
 
 def keep_predictions(result: RoundResult, plan: Plan) -> None:
     if (best := result.best) is None or not _needs_python(result):
         return
-    missing = [role for role in ROLES if not _kept_file(result, best, role).is_file()]
-    for role, table in _work_out(result, best, missing, plan).items() if missing else ():
-        file = _kept_file(result, best, role)
-        file.parent.mkdir(exist_ok=True)
-        with atomic_write(file) as draft:
-            table.to_parquet(draft, index=False)
+    files = {role: kept_file(result, best, f"{role}.parquet") for role in ROLES}
+    if not (missing := [role for role in ROLES if not files[role].is_file()]):
+        return
+    inputs = trial_inputs(result, best, plan)
+    keep(kept_file(result, best, EVENTS_FILE), ExplainedEvents.of(*inputs).save)
+    for role, table in _work_out(best, missing, *inputs).items():
+        keep(files[role], partial(table.to_parquet, index=False))
+
+
+def kept_file(result: RoundResult, trial: TrialResult, name: str) -> Path:
+    return Workspace(result.workspace).predictions / f"{trial.run_id}-{name}"
+
+
+def keep(file: Path, write: Callable[[Path], object]) -> None:
+    file.parent.mkdir(exist_ok=True)
+    with atomic_write(file) as draft:
+        write(draft)
+
+
+def trial_inputs(
+    result: RoundResult, trial: TrialResult, plan: Plan | None
+) -> tuple[Dataset, Study, Predictor]:
+    """Without the plan that ran, the round's record of it serves."""
+    workspace = Workspace(result.workspace)
+    cache = Cache(workspace.cache)
+    study = (plan or _recorded_plan(result)).trial(trial.params)
+    _refuse_changes(result, study, cache)
+    dataset = _dataset(study, cache)
+    if any(len(getattr(dataset, role)) != trial.events[role] for role in ROLES[1:]):
+        raise _changed(result, "its inputs no longer give the same events")
+    return dataset, study, Predictor.load(fetch_run_model(workspace, trial.run_id))
 
 
 def _needs_python(result: RoundResult) -> bool:
@@ -52,24 +82,11 @@ def _needs_python(result: RoundResult) -> bool:
     return identity["settings"]["data"]["source"] == "frame" or bool(identity.get("functions"))
 
 
-def _kept_file(result: RoundResult, trial: TrialResult, role: str) -> Path:
-    return Workspace(result.workspace).predictions / f"{trial.run_id}-{role}.parquet"
-
-
 def _work_out(
-    result: RoundResult, trial: TrialResult, roles: Sequence[str], plan: Plan
+    trial: TrialResult, roles: Sequence[str], dataset: Dataset, study: Study, predictor: Predictor
 ) -> dict[str, pd.DataFrame]:
-    from junoopt.runtime.predictor import Predictor
     from junoopt.trial.predictions import prediction_columns
 
-    workspace = Workspace(result.workspace)
-    cache = Cache(workspace.cache)
-    study = plan.trial(trial.params)
-    _refuse_changes(result, study, cache)
-    dataset = _dataset(study, cache)
-    if any(len(getattr(dataset, role)) != trial.events[role] for role in ROLES[1:]):
-        raise _changed(result, "its inputs no longer give the same events")
-    predictor = Predictor.load(fetch_run_model(workspace, trial.run_id))
     tables = prediction_columns(dataset, study, predictor, trial.features, roles, usable_cores())
     return {role: pd.DataFrame(columns) for role, columns in tables.items()}
 
@@ -79,7 +96,7 @@ def _recorded_plan(result: RoundResult) -> Plan:
     if _needs_python(result) or round_.has_hidden_secrets:
         lacking = "its table or functions" if _needs_python(result) else "its addresses' logins"
         raise StudyError(
-            f"{result.study}: its predictions need {lacking}, which {result.workspace} does not "
+            f"{result.study}: its events need {lacking}, which {result.workspace} does not "
             "hold. Call junoopt.run again, which trains nothing if nothing has changed."
         )
     file = result.workspace / round_.file

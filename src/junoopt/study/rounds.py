@@ -65,6 +65,7 @@ def describe(
         "objective": objective.name,
         "metrics": {facts.name: facts for facts in (*headline, objective)},
         "headline": [facts.name for facts in headline],
+        "planned_trials": plan.trials_for_each_condition,
         "varied": plan.varied_paths(),
         "matched": overviews[plan.conditions.index(plan.champion)].matched,
         "absolute_file": str(plan.file.resolve()),

@@ -1,7 +1,7 @@
 """Running study files in order, with one set of workers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -77,22 +77,36 @@ class Session(ExitStack):
     def run(self, plan: Plan) -> RoundResult:
         name, finished = plan.study.name, self.finished_round(plan)
         result = self._stored.result(finished) if finished else self._train(plan)
+        if finished and (finished.given.get("units") or {}) != (plan.given.get("units") or {}):
+            self._relabel(plan, finished)
         is_due = stress.is_due(result, plan, self._cache)
         if finished:
             news = "only `stress` has changed" if is_due else "nothing has changed"
             say(f"{name}: finished already, and {news}. --fresh starts a new round.")
         return self._stress(plan, result) if is_due else result
 
+    def _relabel(self, plan: Plan, round_: Round) -> None:
+        with self._amending(round_):
+            round_.given = round_.given | {"units": plan.given.get("units") or {}}
+            self._stored.trial_storage.save(round_)
+        say(f"{round_.study}: its reports now have the new `units`.")
+
     def _stress(self, plan: Plan, result: RoundResult) -> RoundResult:
         tracker = self._recorder.connect()
-        self._workspace.upgrade(self._migrate)
-        with self._stored.holding(name := plan.study.name):
-            self._stored.trial_storage.migrate(name)
-            latest = self._stored.round(name)
-            if (latest.id, latest.versions) != (result.round.id, result.round.versions):
-                raise StudyError(f"{name} was run by another process meanwhile. Run it again.")
+        with self._amending(result.round):
             arguments = self._stored, self._cache, self._executors, tracker
             return stress.stress_round(result, plan, *arguments)
+
+    @contextmanager
+    def _amending(self, round_: Round) -> Iterator[None]:
+        """Hold a finished round, to change what needs no training."""
+        self._workspace.upgrade(self._migrate)
+        with self._stored.holding(name := round_.study):
+            self._stored.trial_storage.migrate(name)
+            latest = self._stored.round(name)
+            if (latest.id, latest.versions) != (round_.id, round_.versions):
+                raise StudyError(f"{name} was run by another process meanwhile. Run it again.")
+            yield
 
     def _train(self, plan: Plan) -> RoundResult:
         name = plan.study.name

@@ -1,14 +1,12 @@
 """Scores on resampled events, the same resamples for every trial."""
 
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 
 from junoopt.metrics.metric import Scorer
-from junoopt.metrics.weighted import BLOCKS, number
+from junoopt.metrics.weighted import BLOCKS, MOST_RESAMPLES, number, poisson_counts
 
-MOST_RESAMPLES = 100
 FEWEST_RESAMPLES = 25
 MOST_RESAMPLED_EVENTS = 10_000_000
 
@@ -26,10 +24,4 @@ def resamples_for(events: int) -> int:
 
 def resampled_weights(weight: np.ndarray, group: np.ndarray, count: int) -> Iterator[np.ndarray]:
     block = group % BLOCKS
-    return (weight * counts[block] for counts in _poisson_counts()[:count])
-
-
-@cache
-def _poisson_counts() -> np.ndarray:
-    """How often each block is drawn into each resample."""
-    return np.random.default_rng(0).poisson(size=(MOST_RESAMPLES, BLOCKS)).astype(np.uint8)
+    return (weight * counts[block] for counts in poisson_counts()[:count])

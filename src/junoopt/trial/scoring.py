@@ -31,7 +31,7 @@ def assess(
     quantity = quantities[0] if len(quantities) == 1 else Quantity()
     events, notes = {}, []
     for role, prediction in predictions.items():
-        scored = _scored(study, dataset, samples[role], prediction)
+        scored = scored_events(study, dataset, samples[role], prediction)
         events[role] = replace(
             scored, quantity=quantity, quantities=quantities, is_baseline=is_baseline
         )
@@ -106,7 +106,7 @@ def _without_quantiles(
     return point.reshape(shape), {share: rest[..., place] for place, share in enumerate(shares)}
 
 
-def _scored(study: Study, dataset: Dataset, sample: Sample, prediction: np.ndarray) -> Scored:
+def scored_events(study: Study, dataset: Dataset, sample: Sample, prediction: np.ndarray) -> Scored:
     events = _events(study, dataset.classes, sample, prediction, sample.group_numbers())
     if study.yields is None and not study.metric.needs_yields:
         return events

@@ -3,7 +3,6 @@
 import time
 from dataclasses import asdict, replace
 from hashlib import blake2b
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from junoopt.records import Outcome, TrialRecord
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
 from junoopt.trial import truth
+from junoopt.trial.baselines import assess_baselines
 from junoopt.trial.bootstrap import resampled_scores
 from junoopt.trial.folds import out_of_fold
 from junoopt.trial.jobs import FitCache, make_job
@@ -50,6 +50,9 @@ def run_trial(
         raise StudyError(f"{objective} could not be measured on validation events. {causes}")
 
     validation = events["validation"]
+    baselines, assessment.curves["baselines"] = assess_baselines(
+        study, dataset, samples, predictions
+    )
     recorded = vars(assessment).copy()
     details = {
         "curves": recorded.pop("curves"),
@@ -76,7 +79,8 @@ def run_trial(
         ),
         validation_key=blake2b(validation.group.tobytes(), digest_size=8).hexdigest(),
         lowest_loss=min(fitted.curve, default=None),
-        baseline=_baseline(study, dataset, samples, predictions),
+        baseline=next(iter(baselines), None),
+        other_baselines=baselines[1:],
         fit_seconds=fit_seconds,
         seconds=time.perf_counter() - start,
     )
@@ -114,24 +118,3 @@ def _predict(
         if role not in predictions:
             predictions[role] = predictor.predict_inputs(samples[role].inputs, job.threads)
     return samples, predictions
-
-
-def _baseline(
-    study: Study, dataset: Dataset, samples: dict[str, Sample], predictions: dict[str, np.ndarray]
-) -> dict[str, Any] | None:
-    """The existing score, on just the events that the model is scored on."""
-    if study.baseline is None:
-        return None
-    scores = {
-        role: np.where(
-            has_prediction(predictions[role]), samples[role].inputs[study.baseline], np.nan
-        )
-        for role in ROLES[1:]
-    }
-    _, assessment = assess(study, dataset, samples, scores, is_baseline=True)
-    return {
-        "name": study.baseline,
-        "validation": assessment.validation,
-        "test": assessment.test,
-        "notes": assessment.notes,
-    }

@@ -1,16 +1,16 @@
 """`source: table`: any experiment's ROOT, Parquet, HDF5 or CSV files."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from junoopt.data import provenance
-from junoopt.data.refusals import blaming
+from junoopt.data.refusals import blaming, refusal
 from junoopt.data.source import Rows, Source
 from junoopt.data.tables.joins import Joined
-from junoopt.errors import InputError
+from junoopt.errors import InputError, did_you_mean
 from junoopt.io.formats import Table, open_table
 from junoopt.io.paths import Location
 from junoopt.io.table import CHUNK_ROWS
@@ -61,7 +61,8 @@ class TableSource(Source):
 
     def index_columns(self, sample: str) -> Collection[str]:
         of_joins = (name for join in self._joins[sample] for name in join.index_columns)
-        return {*self._first(sample).index_columns, *of_joins}
+        of_baselines = (name for join in self._baselines for name in join.kinds)
+        return {*self._first(sample).index_columns, *of_joins, *of_baselines}
 
     def inspect(self, sample: str, columns: list[str]) -> int | None:
         with blaming(self.study, self.data.key_of(sample, "files")):
@@ -101,8 +102,11 @@ class TableSource(Source):
             for join in joins:
                 with blaming(self.study, key := self._joins[sample][join]):
                     added, lacking = join.look_up(location, table, chunk, first, columns)
+                if join in self._baselines:  # which is scored on the events that it has
+                    added = {name: np.where(lacking.rows, np.nan, added[name]) for name in added}
+                else:
+                    unmatched.append((key, lacking))
                 found = added | found
-                unmatched.append((key, lacking))
             for name in set(columns) - found.keys():
                 value = self._defaults[name]
                 dtype = object if isinstance(value, str) else None
@@ -113,20 +117,32 @@ class TableSource(Source):
     @cached_property
     def _joins(self) -> dict[str, dict[Joined, str]]:
         """Each sample's, with their keys in the study file."""
-
-        def joined(joins: Joins | None, key: str, samples: list[str]) -> dict[Joined, str]:
-            served = list(dict.fromkeys(file for name in samples for file in self.files[name]))
-            with blaming(self.study, key):
-                return {
-                    Joined(join, self.find(join.files, f"{key}.files"), served, self.open): key
-                    for join in joins or ()
-                }
-
-        common = joined(self.data.join, "data.join", list(self.samples))
+        common = self._joined(self.data.join, "data.join", self.samples) | self._baselines
         return {
-            name: joined(sample.join, self.data.key_of(name, "join"), [name]) | common
+            name: self._joined(sample.join, self.data.key_of(name, "join"), [name]) | common
             for name, sample in self.samples.items()
         }
+
+    @cached_property
+    def _baselines(self) -> dict[Joined, str]:
+        """The joins of those that have files of their own."""
+        joins: dict[Joined, str] = {}
+        for _, key, text, settings in self.study.baselines:
+            for join in self._joined([settings], key, self.samples) if settings else ():
+                joins[join] = key
+                if join.kinds.get(text) != "number":
+                    column, *known = (name.partition(".")[2] for name in (text, *join.kinds))
+                    cause = f"{join.files[0]} has no column of numbers '{column}'."
+                    raise refusal(self.study, f"{key}.column", cause + did_you_mean(column, known))
+        return joins
+
+    def _joined(self, joins: Joins | None, key: str, samples: Iterable[str]) -> dict[Joined, str]:
+        served = list(dict.fromkeys(file for name in samples for file in self.files[name]))
+        with blaming(self.study, key):
+            return {
+                Joined(join, self.find(join.files, f"{key}.files"), served, self.open): key
+                for join in joins or ()
+            }
 
     def _first(self, sample: str) -> Table:
         location = self.files[sample][0]

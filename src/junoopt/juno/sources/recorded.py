@@ -202,7 +202,7 @@ class HitFileSource(HitSource):
             "data.select": data.select,
             data.key_of(sample, "weight"): own.weight or data.weight,
             data.key_of(sample, "select"): own.select or data.select,
-            "baseline": self.study.baseline,
+            **{each.key: each.text for each in self.study.baselines},
             "data.fiducial_radius_m": RADIUS if data.fiducial_radius_m else None,
         }
         for key, text in texts.items():

@@ -28,7 +28,8 @@ ENERGY_NAME = "visible energy"
 
 def is_energy(target: Target) -> bool:
     """Only JUNO's sources give the unit: a table's column of this name may hold anything."""
-    return (target["name"], target["unit"]) == ("true_energy", "MeV")
+    is_in_mev = target["unit"] == "MeV" and not target.get("is_unit_given")
+    return target["name"] == "true_energy" and is_in_mev
 
 
 def a_tilde_text(trial: ShownTrial) -> str:

@@ -1,0 +1,1 @@
+"""What a model's inputs look like, and how much each matters to it. Nothing here draws."""

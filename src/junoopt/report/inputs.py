@@ -1,0 +1,147 @@
+"""Each input's distribution: by class, or against the target."""
+
+from collections.abc import Iterator
+from functools import partial
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+
+from junoopt.data.dataset import each_target
+from junoopt.metrics.weighted import quantiles
+from junoopt.report.axes import (
+    DASHES,
+    add_legend,
+    brief,
+    brief_ticks,
+    colour,
+    literal,
+    make_logarithmic,
+    round_ticks,
+    set_labels,
+    shortened,
+    split,
+)
+from junoopt.report.drawing import Drawing
+from junoopt.report.explaining.events import ExplainedEvents
+from junoopt.report.shown import ShownTrial
+
+BINS, MOST_LEVELS = 30, 8
+SHOWN_SHARES = (0.002, 0.998)
+IN_A_ROW, IN_A_FIGURE, MOST_INPUTS = 3, 12, 48
+
+
+class Binning(NamedTuple):
+    edges: np.ndarray
+    is_log: bool
+    left_out: str
+    """What a histogram cannot show: missing values, and a sentinel."""
+
+
+def inputs(trial: ShownTrial) -> Iterator[Drawing]:
+    if not (explanation := trial.explanation):
+        return
+    events, names = explanation.events, explanation.names
+    how = (
+        "The share of each class in bins of each input"
+        if events.classes
+        else f"{events.targets[0]} against each input, darker where events are more"
+    )
+    size = len(explanation.chosen) or IN_A_FIGURE
+    for page, first in enumerate(range(0, min(len(names), max(size, MOST_INPUTS)), size)):
+        own = names[first : first + size]
+        caption = (
+            f"{how}, for {len(events):,} weighted test events. The farthest tails are cut off."
+        )
+        if len(own) < len(names):
+            caption += (
+                f" By influence, these are {first + 1} to {first + len(own)} of {len(names)}."
+            )
+        height = 0.6 + 1.7 * ceil(len(own) / IN_A_ROW) + 0.8 * (len(own) < IN_A_ROW)
+        plot = partial(_plot, trial, events, own)
+        yield Drawing(f"inputs-{page}" if page else "inputs", caption, plot, height, about=page)
+
+
+def _plot(trial: ShownTrial, events: ExplainedEvents, names: list[str], axes: Axes) -> None:
+    columns, sample = min(len(names), IN_A_ROW), events.sample
+    panels = split(axes, len(names), columns, "" if events.classes else "y")
+    for panel, name in zip(panels, names, strict=True):
+        values = sample.inputs[name].astype(float)
+        bins = _binning(values, sample.weight)
+        set_labels(panel, shortened(trial.axis_label(name), 72 // columns), title=bins.left_out)
+        if events.classes:
+            _plot_classes(panel, events, values, bins.edges)
+        else:
+            _plot_against_target(panel, events, values, bins.edges)
+        if bins.is_log:
+            make_logarithmic(panel.xaxis, bins.edges[0], bins.edges[-1], most_ticks=3)
+        else:
+            panel.xaxis.set_major_locator(round_ticks(3))
+            brief_ticks(panel.xaxis)
+    for panel in panels[::columns]:
+        label = "Share" if events.classes else shortened(trial.axis_label(events.targets[0]), 22)
+        set_labels(panel, y=label)
+    if events.classes:
+        add_legend(axes)
+
+
+def _plot_classes(
+    axes: Axes, events: ExplainedEvents, values: np.ndarray, edges: np.ndarray
+) -> None:
+    classes, most = events.by_class(), 0.0
+    for number, name in enumerate(classes):
+        weight = events.sample.weight[classes[name]]
+        shares, _ = np.histogram(values[classes[name]], edges, weights=weight / weight.sum())
+        style = {"color": colour(number), "linestyle": DASHES[number % 2], "linewidth": 1.2}
+        axes.stairs(shares, edges, label=literal(shortened(name)), **style)
+        most = max(most, shares.max())
+    if most > 0.5 and len(edges) > 10:
+        make_logarithmic(axes.yaxis, 1e-4, 1, most_ticks=5)
+        axes.set_ylim(1e-4, 1.5)
+
+
+def _plot_against_target(
+    axes: Axes, events: ExplainedEvents, values: np.ndarray, edges: np.ndarray
+) -> None:
+    target, weight = each_target(events.sample.target)[0], events.sample.weight
+    of_target = _binning(target, weight)
+    shares, *_ = np.histogram2d(values, target, (edges, of_target.edges), weights=weight)
+    shares = np.ma.masked_less_equal(shares.T / weight.sum(), 0)
+    most = shares.max() if shares.count() else 1
+    axes.pcolormesh(edges, of_target.edges, shares, norm=LogNorm(most / 1e3, most), cmap="Blues")
+    if of_target.is_log:
+        make_logarithmic(axes.yaxis, of_target.edges[0], of_target.edges[-1], most_ticks=4)
+    else:
+        brief_ticks(axes.yaxis)
+
+
+def _binning(values: np.ndarray, weight: np.ndarray) -> Binning:
+    is_shown, sizes = ~np.isnan(values), np.abs(weight)
+    apart = {"missing": ~is_shown}
+    distinct = np.unique(values[is_shown])
+    if len(distinct) > BINS:
+        span = distinct[-2] - distinct[1]
+        for end, neighbour in (distinct[:2], distinct[:-3:-1]):
+            if abs(end - neighbour) > span and np.count_nonzero(values == end) > 1:
+                apart[f"at {brief(end)}"] = values == end
+                is_shown &= values != end
+    shares = {what: sizes[rows].sum() / sizes.sum() for what, rows in apart.items()}
+    left_out = "\n".join(f"{brief(100 * it, 2)}% {what}" for what, it in shares.items() if it)
+    if not is_shown.any():
+        return Binning(np.array([0.0, 1.0]), False, left_out)
+    values = values[is_shown]
+    low, middle, high = quantiles(values, sizes[is_shown], [SHOWN_SHARES[0], 0.5, SHOWN_SHARES[1]])
+    if low > 0 and middle - low < 0.1 * (high - low) and high > 30 * low:
+        return Binning(np.geomspace(low, high, BINS + 1), True, left_out)
+    if (values == values.round()).all():  # equally many whole numbers in each bin
+        step = ceil((high - low + 1) / BINS)
+        edges = low - 0.5 + step * np.arange(ceil((high - low + 1) / step) + 1)
+        return Binning(edges, False, left_out)
+    if 1 < len(distinct) <= MOST_LEVELS:
+        halves = np.diff(distinct) / 2
+        inner = distinct[:-1] + halves
+        return Binning(np.r_[inner[0] - 2 * halves[0], inner, inner[-1] + 2 * halves[-1]], False, left_out)
+    margin = 0 if high > low else 0.1 * (abs(low) or 1)
+    return Binning(np.linspace(low - margin, high + margin, BINS + 1), False, left_out)
