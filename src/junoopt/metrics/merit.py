@@ -52,9 +52,17 @@ class FigureOfMerit(Metric):
         return kept and kept.roc.cut_at(1 + int(self.formula(kept)[1:].argmax()))
 
     def measure(self, validation: Scored, test: Scored) -> tuple[float, float]:
-        cut, kept = self.best_cut(validation), Selections.of(test, test.weight)
-        at_cut = nan if cut is None or kept is None else self.formula(kept)[kept.roc.point_of(cut)]
-        return self.score(validation), float(at_cut)
+        return self.score(validation), self.test_scorer(validation, test)(test.weight)
+
+    def test_scorer(self, validation: Scored, test: Scored) -> Scorer:
+        cut = self.best_cut(validation)
+
+        def at_cut(weight: np.ndarray) -> float:
+            if cut is None or (kept := Selections.of(test, weight)) is None:
+                return nan
+            return float(self.formula(kept)[kept.roc.point_of(cut)])
+
+        return at_cut
 
 
 def figure_of_merit(name: str, formula: Formula, **facts: Any) -> FigureOfMerit:

@@ -79,6 +79,10 @@ class Metric:
     def measure(self, validation: Scored, test: Scored) -> tuple[float, float]:
         return self.score(validation), self.score(test)
 
+    def test_scorer(self, validation: Scored, test: Scored) -> Scorer:
+        """With all that validation events choose, such as a cut, held fixed."""
+        return self.scorer(test)
+
     def score(self, events: Scored) -> float:
         return float(self.scorer(events)(events.weight)) if len(events) else nan
 

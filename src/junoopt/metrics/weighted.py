@@ -41,6 +41,21 @@ def ranks(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return ((sums.cumsum() - sums / 2) / sums.sum())[place]
 
 
+def rank_correlations(columns: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Between the rows of `columns`, each pair's of the events that have both. A constant has none."""
+    is_known, centred = ~np.isnan(columns), np.zeros(columns.shape)
+    for row, column, known in zip(centred, columns, is_known, strict=True):
+        if known.any():
+            row[known] = ranks(column[known], weight[known]) - 0.5
+    with np.errstate(all="ignore"):
+        totals = (is_known * weight) @ is_known.T
+        means = (centred * weight) @ is_known.T / totals
+        variances = (centred**2 * weight) @ is_known.T / totals - means**2
+        variances[variances < 1e-12] = np.nan
+        covariances = (centred * weight) @ centred.T / totals - means * means.T
+        return (covariances / np.sqrt(variances * variances.T)).clip(-1, 1)
+
+
 def bin_edges(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """The lower edges of bins of equal count, merged where uneven weights leave too few events."""
     bins = min(MOST_BINS, max(1, len(values) // EVENTS_PER_BIN))

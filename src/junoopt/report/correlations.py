@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from junoopt.data.dataset import each_target
-from junoopt.metrics.weighted import ranks
+from junoopt.metrics.weighted import rank_correlations
 from junoopt.report.axes import colour_bar, name_ticks, set_labels, shortened, write
 from junoopt.report.drawing import Drawing
 from junoopt.report.numbers import Row
@@ -25,7 +25,7 @@ def correlations(trial: ShownTrial) -> Iterator[Drawing]:
     columns |= {name: events.sample.inputs[name] for name in names}
     for place, (name, rows) in enumerate(events.by_class().items() if len(columns) > 1 else ()):
         own = np.array([column[rows] for column in columns.values()], float)
-        matrix = 100 * _rank_correlations(own, events.sample.weight[rows])
+        matrix = 100 * rank_correlations(own, events.sample.weight[rows])
         caption = f"Weighted rank correlations, in {len(rows):,} test events"
         caption += f" of {name}." if name else "."
         if len(names) < len(events.names):
@@ -40,21 +40,6 @@ def correlations(trial: ShownTrial) -> Iterator[Drawing]:
         )
 
 
-def _rank_correlations(columns: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Each pair's is of the events that have both. A constant has none."""
-    is_known, centred = ~np.isnan(columns), np.zeros(columns.shape)
-    for row, column, known in zip(centred, columns, is_known, strict=True):
-        if known.any():
-            row[known] = ranks(column[known], weight[known]) - 0.5
-    with np.errstate(all="ignore"):
-        totals = (is_known * weight) @ is_known.T
-        means = (centred * weight) @ is_known.T / totals
-        variances = (centred**2 * weight) @ is_known.T / totals - means**2
-        variances[variances < 1e-12] = np.nan
-        covariances = (centred * weight) @ centred.T / totals - means * means.T
-        return (covariances / np.sqrt(variances * variances.T)).clip(-1, 1)
-
-
 def _plot(names: list[str], matrix: np.ndarray, class_name: str, axes: Axes) -> None:
     labels, edges = [shortened(name, 18) for name in names], np.arange(len(names) + 1) - 0.5
     mesh = axes.pcolormesh(edges, edges, matrix, vmin=-100, vmax=100, cmap="RdBu_r")
@@ -63,9 +48,10 @@ def _plot(names: list[str], matrix: np.ndarray, class_name: str, axes: Axes) -> 
     is_crowded = len(labels) * (max(map(len, labels)) + 1) > 50
     name_ticks(axes.xaxis, range(len(names)), labels, rotation=90 if is_crowded else 0)
     name_ticks(axes.yaxis, range(len(names)), labels)
+    size = "small" if len(names) <= 10 else "x-small"
     for (row, column), percent in np.ndenumerate(matrix) if len(names) <= MOST_NUMBERED else ():
         if np.isfinite(percent):
-            style = {"color": "white" if abs(percent) > 60 else "black", "size": "x-small"}
+            style = {"color": "white" if abs(percent) > 60 else "black", "size": size}
             text = str(round(percent)).replace("-", "−")
             write(axes, column, row, text, ha="center", va="center", **style)
     colour_bar(axes, mesh, "Rank correlation [%]")

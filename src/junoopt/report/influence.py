@@ -20,7 +20,7 @@ from junoopt.report.axes import (
     write,
 )
 from junoopt.report.drawing import Drawing
-from junoopt.report.explaining.influence import Influence
+from junoopt.report.explaining.influence import SOFT_LOGARITHM, Influence
 from junoopt.report.numbers import Row
 from junoopt.report.shown import ShownTrial, with_unit
 
@@ -42,6 +42,8 @@ def influence(trial: ShownTrial) -> Iterator[Drawing]:
             f"SHAP values of {on}: what each input adds to an event's {found.measure}. The numbers "
             "are their mean sizes. Grey marks a missing value."
         )
+        if found.measure == SOFT_LOGARITHM:
+            caption += " In a steep spectrum's tail, 0.01 of that scale is about 1% of the target."
         plot, numbers = partial(_plot_shap, found, names, measure), _shap_numbers
     else:
         caption = (

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from junoopt.data.dataset import each_target
-from junoopt.metrics.weighted import quantiles
+from junoopt.metrics.weighted import quantiles, rank_correlations
 from junoopt.report.axes import (
     DASHES,
     add_legend,
@@ -44,11 +44,10 @@ def inputs(trial: ShownTrial) -> Iterator[Drawing]:
     if not (explanation := trial.explanation):
         return
     events, names = explanation.events, explanation.names
-    how = (
-        "The share of each class in bins of each input"
-        if events.classes
-        else f"{events.targets[0]} against each input, darker where events are more"
-    )
+    how = "The share of each class in bins of each input"
+    if not events.classes:
+        target = "the target that it follows most closely" if events.targets[1:] else "the target"
+        how = f"Each input and {target}, darker where events are more"
     size = len(explanation.chosen) or IN_A_FIGURE
     for page, first in enumerate(range(0, min(len(names), max(size, MOST_INPUTS)), size)):
         own = names[first : first + size]
@@ -59,32 +58,45 @@ def inputs(trial: ShownTrial) -> Iterator[Drawing]:
             caption += (
                 f" By influence, these are {first + 1} to {first + len(own)} of {len(names)}."
             )
-        height = 0.6 + 1.7 * ceil(len(own) / IN_A_ROW) + 0.8 * (len(own) < IN_A_ROW)
+        height = 0.6 + 1.7 * ceil(len(own) / _columns(len(own))) + 0.8 * (len(own) < IN_A_ROW)
         plot = partial(_plot, trial, events, own)
         yield Drawing(f"inputs-{page}" if page else "inputs", caption, plot, height, about=page)
 
 
+def _columns(panels: int) -> int:
+    return 2 if panels == 4 else min(panels, IN_A_ROW)
+
+
 def _plot(trial: ShownTrial, events: ExplainedEvents, names: list[str], axes: Axes) -> None:
-    columns, sample = min(len(names), IN_A_ROW), events.sample
-    panels = split(axes, len(names), columns, "" if events.classes else "y")
-    for panel, name in zip(panels, names, strict=True):
+    columns, sample, has_several = _columns(len(names)), events.sample, bool(events.targets[1:])
+    panels = split(axes, len(names), columns, "" if events.classes or has_several else "y")
+    for place, (panel, name) in enumerate(zip(panels, names, strict=True)):
         values = sample.inputs[name].astype(float)
         bins = _binning(values, sample.weight)
         set_labels(panel, shortened(trial.axis_label(name), 72 // columns), title=bins.left_out)
         if events.classes:
+            label = "Share"
             _plot_classes(panel, events, values, bins.edges)
         else:
-            _plot_against_target(panel, events, values, bins.edges)
+            target, truth = _nearest_target(events, values)
+            label = shortened(trial.axis_label(target), 20)
+            _plot_against_target(panel, truth, sample.weight, values, bins.edges)
+        if has_several or not place % columns:
+            set_labels(panel, y=label)
         if bins.is_log:
             make_logarithmic(panel.xaxis, bins.edges[0], bins.edges[-1], most_ticks=3)
         else:
             panel.xaxis.set_major_locator(round_ticks(3))
             brief_ticks(panel.xaxis)
-    for panel in panels[::columns]:
-        label = "Share" if events.classes else shortened(trial.axis_label(events.targets[0]), 22)
-        set_labels(panel, y=label)
     if events.classes:
         add_legend(axes)
+
+
+def _nearest_target(events: ExplainedEvents, values: np.ndarray) -> tuple[str, np.ndarray]:
+    truths = each_target(events.sample.target)
+    matrix = rank_correlations(np.array([values, *truths]), events.sample.weight)
+    nearest = int(np.nan_to_num(np.abs(matrix[0, 1:])).argmax())
+    return events.targets[nearest], truths[nearest]
 
 
 def _plot_classes(
@@ -103,9 +115,8 @@ def _plot_classes(
 
 
 def _plot_against_target(
-    axes: Axes, events: ExplainedEvents, values: np.ndarray, edges: np.ndarray
+    axes: Axes, target: np.ndarray, weight: np.ndarray, values: np.ndarray, edges: np.ndarray
 ) -> None:
-    target, weight = each_target(events.sample.target)[0], events.sample.weight
     of_target = _binning(target, weight)
     shares, *_ = np.histogram2d(values, target, (edges, of_target.edges), weights=weight)
     shares = np.ma.masked_less_equal(shares.T / weight.sum(), 0)
@@ -142,6 +153,8 @@ def _binning(values: np.ndarray, weight: np.ndarray) -> Binning:
     if 1 < len(distinct) <= MOST_LEVELS:
         halves = np.diff(distinct) / 2
         inner = distinct[:-1] + halves
-        return Binning(np.r_[inner[0] - 2 * halves[0], inner, inner[-1] + 2 * halves[-1]], False, left_out)
+        return Binning(
+            np.r_[inner[0] - 2 * halves[0], inner, inner[-1] + 2 * halves[-1]], False, left_out
+        )
     margin = 0 if high > low else 0.1 * (abs(low) or 1)
     return Binning(np.linspace(low - margin, high + margin, BINS + 1), False, left_out)

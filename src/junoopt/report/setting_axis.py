@@ -56,6 +56,7 @@ def _number_ticks(axes: Axes, dimension: Any, letters: int) -> None:
     low, high = min(values), max(values)
     is_log = dimension["log"] if is_range else 0 < 15 * low < high
     if is_log:
+        axes.update_datalim([(low, 0), (high, 0)], updatey=False)  # though no trial got there
         make_logarithmic(axes.xaxis, low, high, max(4, letters // 9))
     else:
         is_whole = all(isinstance(value, int) for value in values)

@@ -59,9 +59,17 @@ def _plot(found: Tails, target: Target, axes: Axes) -> None:
             ("too high", "^", found["above"], found["above_error"]),
         ]
     ):
-        right.errorbar(found["energy"], y, error, fmt=marker, color=colour(2 * number), label=name)
+        right.errorbar(
+            found["energy"],
+            y,
+            error,
+            fmt=marker,
+            lw=1.5 - 0.9 * number,
+            color=colour(2 * number),
+            label=name,
+        )
     if 0 < 30 * found["energy"][0] < found["energy"][-1]:
         make_logarithmic(right.xaxis, found["energy"][0], found["energy"][-1], most_ticks=4)
     right.set_ylim(bottom=-0.03 * right.get_ylim()[1])
     set_labels(right, shortened(value_label(target), 30), f"Share beyond {TAIL_SIGMAS}σ [%]")
-    add_legend(right, "best")
+    add_legend(right)

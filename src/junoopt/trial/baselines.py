@@ -6,7 +6,8 @@ import numpy as np
 
 from junoopt.data.dataset import ROLES, Dataset, Sample
 from junoopt.metrics.curves import Curves
-from junoopt.metrics.metric import Metric
+from junoopt.metrics.energies import EnergyGroups
+from junoopt.metrics.metric import Metric, Scorer
 from junoopt.metrics.scored import Scored
 from junoopt.metrics.weighted import number
 from junoopt.plugins import METRICS
@@ -72,13 +73,12 @@ def _difference(
     others = [METRICS[name] for name in FALLBACKS if study.task_name in METRICS[name].tasks]
     test = baseline["test"]
     for metric in [study.metric, *others] if len(test) else ():
-        ours, theirs = _test_score(metric, model), _test_score(metric, baseline)
+        scorers = _test_scorer(metric, model), _test_scorer(metric, baseline)
+        with np.errstate(all="ignore"):
+            ours, theirs = (number(score(test.weight)) for score in scorers)
         if ours is None or theirs is None:
             continue
-        draws = [
-            resampled_scores(metric.scorer(each["test"]), test.weight, test.group)
-            for each in (model, baseline)
-        ]
+        draws = [resampled_scores(score, test.weight, test.group) for score in scorers]
         gaps = np.subtract(*np.array(draws, float))
         gaps = gaps[np.isfinite(gaps)]
         return BaselineGap(
@@ -92,5 +92,9 @@ def _difference(
     return None
 
 
-def _test_score(metric: Metric, events: dict[str, Scored]) -> float | None:
-    return number(metric.measure(events["validation"], events["test"])[1])
+def _test_scorer(metric: Metric, events: dict[str, Scored]) -> Scorer:
+    if (of_fits := metric.of_resolutions) is None:
+        return metric.test_scorer(events["validation"], events["test"])
+    groups = EnergyGroups(events["test"])
+    energies = np.array(groups.energies())
+    return lambda weight: of_fits(energies, groups.fit(weight), groups.is_binned)

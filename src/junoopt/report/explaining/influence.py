@@ -10,6 +10,9 @@ import numpy as np
 from junoopt.errors import InputError, did_you_mean
 from junoopt.report.explaining.events import ExplainedEvents
 
+SOFT_LOGARITHM = "soft logarithm of the prediction"
+"""What `model.transform: auto` learns of a steep target."""
+
 
 @dataclass(frozen=True)
 class Influence:

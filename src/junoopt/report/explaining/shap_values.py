@@ -7,8 +7,8 @@ import xgboost
 
 from junoopt.export.native import SQUARED_ERROR, as_booster
 from junoopt.report.explaining.events import ExplainedEvents
-from junoopt.report.explaining.influence import Influence
-from junoopt.runtime.expressions import columns_of, evaluate
+from junoopt.report.explaining.influence import SOFT_LOGARITHM, Influence
+from junoopt.runtime.expressions import columns_of, evaluate, walk
 from junoopt.runtime.forest import Forest
 from junoopt.runtime.parts import PREDICTION, Part, predict_parts
 
@@ -71,10 +71,15 @@ def _scale(part: Part, margins: np.ndarray, has_classes: bool) -> tuple[str, flo
     """The scale on which the prediction is a straight line in the trees' sum, and its slope."""
     low, high = np.clip([margins.min(), margins.max()], -15, 15)  # beyond, a score rounds to 1
     grid = np.linspace(low, high if high > low else low + 0.1, 9, dtype=float)
-    prediction = evaluate(part.outputs_of_columns()[PREDICTION], {part.margin_names[0]: grid}, 9)
-    for name, scale in SCALES.items():
+    output, scores = part.outputs_of_columns()[PREDICTION], {part.margin_names[0]: grid}
+    with np.errstate(all="ignore"):
+        values = {name: scale(evaluate(output, scores, 9)) for name, scale in SCALES.items()}
+    for node in walk(output):
+        if node[0] == "sinh":
+            values[SOFT_LOGARITHM] = evaluate(node[1], scores, 9)
+    for name, scaled in values.items():
         with np.errstate(all="ignore"):
-            rises = np.diff(scale(prediction))
+            rises = np.diff(scaled)
             is_straight = np.ptp(rises) <= 1e-5 * np.abs(rises).mean() < np.inf
         if is_straight and ("prediction" in name or has_classes):
             return name, float(rises.mean() / (grid[1] - grid[0]))
