@@ -11,7 +11,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 
 import junoopt
 from junoopt import InputError, plot
-from junoopt.report.catalogue import OF_A_STUDY, OF_A_TRIAL
+from junoopt.report.catalogue import EXPLAINING, OF_A_STUDY, OF_A_TRIAL
 
 STUDY_WITH = {
     "window": [
@@ -20,8 +20,8 @@ STUDY_WITH = {
     ],
     "signed": ["bias_against_spectator", "compare", "stress"],
     "charm": ["roc", "efficiency", "scores", "confusion", "merit", "efficiency_against_spectator"],
-    "tree": ["ranking", "tree"],
-    "tpe": ["objective", "history", "importance"],
+    "tree": ["ranking", "tree", "influence", "inputs", "correlations"],
+    "tpe": ["objective", "history", "importance", "validation_curve"],
     "greedy": ["greedy"],
 }
 USERS_STYLE = {
@@ -48,7 +48,7 @@ def line(axes, label):
 
 
 def test_every_kind_of_figure_has_its_function():
-    kinds = {kind.replace("-", "_") for kind in (*OF_A_TRIAL, *OF_A_STUDY)}
+    kinds = {kind.replace("-", "_") for kind in (*OF_A_TRIAL, *EXPLAINING, *OF_A_STUDY)}
     assert kinds == set(plot.__all__) == {name for each in STUDY_WITH.values() for name in each}
 
 

@@ -38,7 +38,14 @@ def test_the_report_in_a_browser(finished, load, browser_page, tmp_path):
         assert cells["Trial"] == trial["name"]
         for name, label in {"mae": "MAE [MeV]", "rmse": "RMSE [MeV]", "mape": "MAPE [%]"}.items():
             assert float(cells[f"Test {label}"]) == pytest.approx(trial["test"][name], rel=1e-3)
-    assert browser_page.evaluate("[...document.images].map(it => it.naturalWidth)") == [960] * 6
+    assert set(browser_page.evaluate("[...document.images].map(it => it.naturalWidth)")) == {960}
+    assert "Permutation importance" in browser_page.inner_text("body")
+    browser_page.set_viewport_size({"width": 400, "height": 800})
+    picture = browser_page.locator("img").first
+    for width in (368, 736, 368):  # a tap enlarges it, and only the figure scrolls sideways
+        assert picture.bounding_box()["width"] == width
+        assert browser_page.evaluate("document.documentElement.scrollWidth") == 400
+        picture.click(position={"x": 100, "y": 100})
     assert [it for it in browser_page.requested if not it.startswith("data:")] == [address]
 
 
@@ -73,7 +80,8 @@ def test_a_trees_page_has_leaves_the_baseline_and_the_overtraining_check(load):
     result = load("tree").round_result
     page = page_of(result)
     assert len(table(page, "leaves")) == len(result.details(result.best).leaves)
-    assert f"baseline old has AUC {result.best.baseline['test']['auc']:.4f}" in words(page)
+    areas = result.best.test["auc"], result.best.baseline["test"]["auc"]
+    assert "AUC {:.4f} against {:.4f}, a gain of".format(*areas) in words(page)
     for probability, verdict in ((0.5, "None is below"), (1e-4, "a sign of overtraining")):
         result.best.test |= {"ks_signal": 0.5, "ks_background": probability}
         assert verdict in words(page_of(result))
@@ -141,7 +149,8 @@ def test_a_study_without_a_best_trial_yet(load, study):
 def test_a_workspace_of_format_1_gets_its_whole_report(tmp_path):
     shutil.unpack_archive(Path(__file__).parents[1] / "study" / "format-1.tar.xz", tmp_path)
     page = write_report("stored", tmp_path / "a.html", workspace=tmp_path)[0].read_text("utf-8")
-    assert page.count("<img") == 5
+    assert page.count("<img") == 6
+    assert "Its inputs are not shown" in page
     assert '"models:/stored/1"' in words(page)
 
 

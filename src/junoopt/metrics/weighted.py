@@ -42,7 +42,7 @@ def ranks(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
 
 
 def rank_correlations(columns: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Between the rows of `columns`, each pair's of the events that have both. A constant has none."""
+    """Of [columns, events]. A pair's is of the events that have both; a constant has none."""
     is_known, centred = ~np.isnan(columns), np.zeros(columns.shape)
     for row, column, known in zip(centred, columns, is_known, strict=True):
         if known.any():

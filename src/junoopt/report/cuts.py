@@ -91,13 +91,16 @@ def _plot_efficiency(trial: ShownTrial, axes: Axes) -> None:
     make_logarithmic(axes.yaxis, lowest, 1)
     axes.set_ylim(lowest, 1.1)
     least = min(place(kept[kept < 1 - 1e-9]).min(initial=1) / 1.5, 0.01) if is_by_loss else 0
-    if is_by_loss:
-        make_logarithmic(axes.xaxis, least, 1, most_ticks=7)
-    axes.set_xlim(least, 1.01)
+    most = 1.01
+    if is_by_loss:  # no further than where the last background event goes
+        ends = (place(x)[np.array(values) > 0].max(initial=0) for *_, x, values in lines)
+        most = min(most, max(2 * max(ends), 10 * least))
+        make_logarithmic(axes.xaxis, least, most, most_ticks=7)
+    axes.set_xlim(least, most)
     cut, point = trial.record.test.get("cut"), trial.record.working_point
     if cut is not None and (passes := np.array(curve["cut"]) >= cut).any():
         at = point["signal_efficiency"] if point else kept[passes][-1]
-        axes.axvline(max(float(place(at)), least), label=f"Cut at {cut:.8g}", **GUIDE)
+        axes.axvline(float(np.clip(place(at), least, most)), label=f"Cut at {cut:.8g}", **GUIDE)
     add_legend(axes)
 
 

@@ -28,7 +28,7 @@ from junoopt.report.drawing import Drawing
 from junoopt.report.explaining.events import ExplainedEvents
 from junoopt.report.shown import ShownTrial
 
-BINS, MOST_LEVELS = 30, 8
+BINS = 30
 SHOWN_SHARES = (0.002, 0.998)
 IN_A_ROW, IN_A_FIGURE, MOST_INPUTS = 3, 12, 48
 
@@ -86,7 +86,8 @@ def _plot(trial: ShownTrial, events: ExplainedEvents, names: list[str], axes: Ax
         if bins.is_log:
             make_logarithmic(panel.xaxis, bins.edges[0], bins.edges[-1], most_ticks=3)
         else:
-            panel.xaxis.set_major_locator(round_ticks(3))
+            is_wordy = len(brief(np.abs(bins.edges).max(), 2)) > 3
+            panel.xaxis.set_major_locator(round_ticks(9 // columns - is_wordy))
             brief_ticks(panel.xaxis)
     if events.classes:
         add_legend(axes)
@@ -150,7 +151,7 @@ def _binning(values: np.ndarray, weight: np.ndarray) -> Binning:
         step = ceil((high - low + 1) / BINS)
         edges = low - 0.5 + step * np.arange(ceil((high - low + 1) / step) + 1)
         return Binning(edges, False, left_out)
-    if 1 < len(distinct) <= MOST_LEVELS:
+    if 1 < len(distinct) <= BINS:  # a bin for each
         halves = np.diff(distinct) / 2
         inner = distinct[:-1] + halves
         return Binning(

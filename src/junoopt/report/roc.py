@@ -107,15 +107,21 @@ def _plot(curves: list[Named], labels: tuple[str, str], axes: Axes) -> None:
             band = {"color": line.get_color(), "alpha": 0.25, "linewidth": 0}
             axes.fill_between(x, curve["low"], curve["high"], **band)
     set_labels(axes, *labels)
-    lowest = 0.0
     if max(each.area or 0 for each in curves) > HUGS_THE_CORNER or axes.get_xscale() == "log":
-        kept = np.concatenate([each.curve["background_efficiency"] for each in curves])
-        lowest = float(np.clip(kept[kept > 0].min(), 1e-6, 0.01))
-        make_logarithmic(axes.xaxis, lowest, 1, most_ticks=7)
-    chance = np.geomspace(lowest, 1, 50) if lowest else [0, 1]
-    axes.plot(chance, chance, ":", label="Chance", **GUIDE)
-    axes.set(xlim=(lowest, 1), ylim=(0, 1.01))
-    add_legend(axes, None if lowest else "lower right")
+        _zoom_on_the_corner(axes)
+    else:
+        axes.plot([0, 1], [0, 1], ":", label="Chance", **GUIDE)
+        axes.set(xlim=(0, 1), ylim=(0, 1.01))
+    add_legend(axes, "lower right")
+
+
+def _zoom_on_the_corner(axes: Axes) -> None:
+    """For all curves on the axes, which may be from earlier calls."""
+    curves = [np.asarray(it.get_xydata()).T for it in axes.lines if it.get_label() != "Chance"]
+    left = float(np.clip(min(x[x > 0].min() for x, _ in curves), 1e-6, 0.01))
+    room = max(1 - min(np.interp(left, np.maximum.accumulate(x), y) for x, y in curves), 0.005)
+    make_logarithmic(axes.xaxis, left, 1, most_ticks=7)
+    axes.set(xlim=(left, 1), ylim=(max(0, 1 - 1.5 * room), 1 + 0.03 * room))
 
 
 def _numbers(curves: list[Named]) -> Iterator[Row]:

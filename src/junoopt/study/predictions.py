@@ -125,5 +125,5 @@ def _dataset(study: Study, cache: Cache) -> Dataset:
 def _changed(result: RoundResult, cause: str) -> InputError:
     return InputError(
         f"{result.study}: {cause}, so its training and test events cannot be told apart any more. "
-        "Run it again, with fresh=True."
+        "Run it again, with --fresh or fresh=True."
     )
