@@ -9,6 +9,9 @@ import pandas as pd
 import pytest
 
 from junoopt import load_model
+from junoopt.data.dataset import Sample
+from junoopt.learners.fitting import Job
+from junoopt.learners.kinds.xgboost import XGBoost
 from junoopt.runtime import parts
 from junoopt.runtime.predictor import Predictor
 from junoopt.serving import export_model, predict_files
@@ -25,6 +28,40 @@ def test_a_stored_model_gives_its_formula_in_any_blocks(models, table, name, mon
         predictor.predict(table, threads=3), models[name].expected, rtol=1e-14
     )
     assert predictor.predict(table.head(0)).shape == models[name].expected[:0].shape
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda table: table,
+        lambda table: table.assign(words="text"),
+        lambda table: table.convert_dtypes(),
+        lambda table: table.rename(columns=str.upper),
+        lambda table: table.fillna(np.inf).to_dict("list"),
+        lambda table: {
+            name: np.ma.array(it.fillna(0), mask=it.isna()) for name, it in table.items()
+        },
+    ],
+)
+def test_a_few_rows_and_one_event_give_what_they_give_among_many(convert):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.random(400), "n": random.integers(9, size=400)})
+    table.loc[::3, "x"] = np.nan
+    sample = Sample(
+        dict(zip(table, np.float32(table).T, strict=True)),
+        table.x.fillna(2).to_numpy() + table.n.to_numpy(),
+        np.ones(400),
+    )
+    fitted = XGBoost(n_estimators=5).fit(Job("regression", ["n", "x"], sample, sample))
+    bare = {name: ["column", name] for name in table}
+    model = Predictor("regression", list(table), bare, dict.fromkeys(table, "number"), fitted.parts)
+    expected = model.predict(table)
+    np.testing.assert_array_equal(model.predict(convert(table[:9])), expected[:9])
+    for event in table[:2].to_dict("records"):
+        assert model.predict(event) == model.predict({it.upper(): event[it] for it in event})
+    assert model.predict(event) == expected[1]
+    with pytest.raises(ValueError, match="several columns"):
+        model.predict(pd.concat([table, table.x], axis=1)[:1])
 
 
 def test_only_the_columns_in_use_are_needed(models):

@@ -15,6 +15,8 @@ KIND_WORDS = {
     "jagged": "a list of numbers",
     "unsupported": "something else",
 }
+FEW_ROWS = 256
+_PLAIN_CELLS = {float, int, bool, list, np.ndarray, np.float32, np.float64, np.int32, np.int64}
 
 
 class ArrayKind(str):
@@ -66,6 +68,30 @@ def read_columns(table: Any, kinds: Mapping[str, str]) -> tuple[dict[str, Column
     return columns, lengths.pop()
 
 
+def read_few_rows(table: Any, names: list[str]) -> np.ndarray | None:
+    """[names, rows] of a small table that plainly has these numbers; else it needs `read_columns`.
+
+    Taking the columns one by one would take longer than the prediction.
+    """
+    try:
+        if type(table) is dict:
+            cells = [table[name] for name in names]
+            if not _PLAIN_CELLS.issuperset(map(type, cells)) or np.size(cells[0]) > FEW_ROWS:
+                return None
+            values = np.array(cells)
+        elif hasattr(table, "iloc") and table.ndim == 2 and len(table) <= FEW_ROWS:
+            places = {name: place for place, name in enumerate(table.columns.tolist())}
+            if len(places) < table.shape[1]:
+                return None
+            values = table.to_numpy().T[[places[name] for name in names]]
+        else:
+            return None
+    except (KeyError, ValueError):
+        return None
+    is_plain = values.ndim <= 2 and values.size and values.dtype.kind in "biuf"
+    return values.reshape(len(names), -1) if is_plain else None
+
+
 def length(column: Column) -> int:
     return len(column.offsets) - 1 if isinstance(column, Jagged) else len(column)
 
@@ -95,6 +121,8 @@ def _rows(table: Any) -> int:
 def _numbers(cells: Any) -> np.ndarray:
     # Awkward arrays tell their missing values only through to_numpy, as a mask.
     values = np.asanyarray(cells.to_numpy() if hasattr(cells, "to_numpy") else cells)
+    if not values.ndim:  # one event, as a dict of its numbers
+        values = values.reshape(1)
     if values.ndim != 1 or values.dtype.kind in "cmMV":
         raise ValueError(f"found {values.dtype} of shape {values.shape}")
     if isinstance(values, np.ma.MaskedArray):
@@ -109,7 +137,7 @@ def _numbers(cells: Any) -> np.ndarray:
 def _text(cells: Any) -> np.ndarray:
     import pandas as pd
 
-    values = np.array(_listed(cells), dtype=object)
+    values = np.array([cells] if isinstance(cells, str) else _listed(cells), dtype=object)
     values[pd.isna(values)] = ""  # as the file readers give it in training
     words = [cell.decode() if isinstance(cell, bytes) else cell for cell in values]
     if others := [cell for cell in words if not isinstance(cell, str)]:

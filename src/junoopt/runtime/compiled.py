@@ -1,75 +1,91 @@
-"""`Forest.margins` in Numba: several times as fast, once it has taken half a second to load."""
+"""`Forest.margins` in Numba: ten times as fast, once it has taken half a second to load."""
+
+from itertools import islice
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from numba import int32, njit, uint32
+from numba import njit, uint32, uint64
 
-from .forest import Forest
+from .forest import LEAF, Forest
 
-ROWS_AT_ONCE = 256
-SWEPT_NODES = 63
+TILE_ROWS = 256
+"""So many rows go through all trees together, in the processor's nearest cache."""
+SWEPT_LEVELS = 4
+FEWEST_ROWS_TO_SWEEP = 48
+_PLANS: WeakKeyDictionary[Forest, tuple[np.ndarray, ...]] = WeakKeyDictionary()
 
 
 def margins(forest: Forest, matrix: np.ndarray) -> np.ndarray:
-    sums = np.repeat(forest.start[:, None], matrix.shape[1], axis=1)
-    trees = forest.roots, forest.ends, forest.adds_to
-    _kernel(*trees, forest.left, forest.feature, forest.value, forest.missing_left, matrix, sums)
+    if forest not in _PLANS:
+        _PLANS[forest] = _plan(forest)
+    sums = forest.start[:, None].repeat(matrix.shape[1], axis=1)
+    _kernel(*_PLANS[forest], matrix, sums)
     return sums
+
+
+def _plan(forest: Forest) -> tuple[np.ndarray, ...]:
+    """The arguments of `_add_trees`. Unsigned indices spare it the test for negative ones."""
+    following, cell, cut = forest.moves
+    is_branch, tree = forest.left != LEAF, forest.tree_of_node
+    is_used = np.bincount(cell[is_branch], minlength=cell.max() + 1) > 0
+    tile_start = (is_used.cumsum() - 1).clip(0)[cell] * TILE_ROWS
+    depths = np.zeros(len(forest.roots))
+    for depth, nodes in enumerate(forest.levels()):
+        depths[tree[nodes]] = depth
+    swept = np.sort(np.concatenate([*islice(forest.levels(), SWEPT_LEVELS)]))
+    swept = swept[is_branch[swept]]
+    first_swept = np.searchsorted(swept, np.append(forest.roots, len(tree)))
+    by_tree = forest.roots, forest.adds_to, depths, first_swept
+    indices = *by_tree, swept, np.flatnonzero(is_used), following, tile_start
+    return *(each.astype(np.uint32) for each in indices), cut, forest.value
 
 
 def _add_trees(
     roots: np.ndarray,
-    ends: np.ndarray,
     adds_to: np.ndarray,
-    left: np.ndarray,
-    feature: np.ndarray,
+    depths: np.ndarray,
+    first_swept: np.ndarray,
+    swept: np.ndarray,
+    cells: np.ndarray,
+    following: np.ndarray,
+    tile_start: np.ndarray,
+    cut: np.ndarray,
     value: np.ndarray,
-    missing_left: np.ndarray,
     matrix: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    at, walking = np.empty(ROWS_AT_ONCE, np.int32), np.empty(ROWS_AT_ONCE, np.int32)
-    for first in range(0, matrix.shape[1], ROWS_AT_ONCE):
-        rows = min(ROWS_AT_ONCE, matrix.shape[1] - first)
+    tile, at = np.empty((len(cells) + 1) * TILE_ROWS, np.float32), np.empty(TILE_ROWS, np.uint32)
+    for first in range(0, matrix.shape[1], TILE_ROWS):
+        rows = min(TILE_ROWS, matrix.shape[1] - first)
+        for place in range(len(cells)):
+            feature, if_missing = cells[place] // 2, np.inf if cells[place] % 2 else np.nan
+            for row in range(rows):
+                x = matrix[feature, uint64(first + row)]
+                tile[uint64(place * TILE_ROWS + row)] = x if x == x else np.float32(if_missing)
         for tree in range(len(roots)):
-            for row in range(rows):
-                at[row] = roots[tree]
-            # Near the root, trying each node on all rows is quickest: it runs in vector registers.
-            swept = min(ends[tree], roots[tree] + min(rows // 2, SWEPT_NODES))
-            for node in range(roots[tree], swept):
-                here, lower, upper, cut = (
-                    int32(node),
-                    left[node],
-                    int32(left[node] + 1),
-                    value[node],
-                )
-                if lower < 0:
-                    continue
-                inputs, if_missing = matrix[feature[node], first:], missing_left[node]
+            root, steps, margin = roots[tree], int(depths[tree]), adds_to[tree]
+            for row in range(TILE_ROWS):
+                at[row] = root
+            # Near the root, trying each node on a whole tile is quickest: it runs in vectors.
+            if rows >= FEWEST_ROWS_TO_SWEEP:
+                steps -= SWEPT_LEVELS
+                for place in range(first_swept[tree], first_swept[tree + 1]):
+                    node = swept[place]
+                    start, limit = uint64(tile_start[node]), cut[node]
+                    lower, upper = following[node], uint32(following[node] + 1)
+                    for row in range(TILE_ROWS):
+                        child = upper if tile[start + uint64(row)] >= limit else lower
+                        at[row] = child if at[row] == node else at[row]
+            # Below, the rows take one step in turn, so that none waits for the one before.
+            for _ in range(steps):
                 for row in range(rows):
-                    is_lower = not inputs[row] >= cut if if_missing else inputs[row] < cut
-                    child = lower if is_lower else upper
-                    at[row] = child if at[row] == here else at[row]
-            # Below, all rows that are not yet in a leaf take one step in turn, with no jumps.
-            count = 0
-            for row in range(rows if swept < ends[tree] else 0):
-                walking[uint32(count)] = row
-                count += left[uint32(at[row])] >= 0
-            while count:
-                count, waiting = 0, count
-                for place in range(waiting):
-                    walker = uint32(walking[place])
-                    branch = uint32(at[walker])
-                    x = matrix[uint32(feature[branch]), uint32(first + walker)]
-                    is_lower = (x < value[branch]) | ((x != x) & missing_left[branch])
-                    at[walker] = left[branch] + 1 - is_lower
-                    walking[uint32(count)] = walker
-                    count += left[uint32(at[walker])] >= 0
-            margin = sums[adds_to[tree], first:]
+                    node = at[row]
+                    at[row] = following[node] + (tile[tile_start[node] + uint64(row)] >= cut[node])
             for row in range(rows):
-                margin[row] += value[uint32(at[row])]
+                sums[margin, uint64(first + row)] += value[at[row]]
 
 
-_SIGNATURE = f"void({'i4[::1], ' * 5}f4[::1], b1[::1], f4[:, ::1], f4[:, ::1])"
+_SIGNATURE = f"void({'u4[::1], ' * 8}f4[::1], f4[::1], f4[:, ::1], f4[:, ::1])"
 try:
     _kernel = njit(_SIGNATURE, nogil=True, cache=True)(_add_trees)
 except (RuntimeError, OSError):  # a served model may have nowhere to write

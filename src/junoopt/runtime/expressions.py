@@ -103,25 +103,33 @@ class Formula:
 
     def __init__(self, node: Node, exact: bool = False) -> None:
         self._slots: dict[tuple[str, tuple[int, ...]], int] = {}
-        self._steps: list[tuple[Callable[..., Any], tuple[int, ...]]] = []
-        self._result = self._add_exact(node) if exact else self._add(node)
-        self._last_use = {
-            slot: step for step, (_, slots) in enumerate(self._steps, 1) for slot in slots
-        }
+        self._constants: list[Any] = [None]
+        """For each slot, its value if no column bears on it."""
+        self._steps: list[tuple[int, Callable[..., Any], tuple[int, ...], list[int]]] = []
+        """The slot that each fills, how, from which slots, and those that it is the last to use."""
+        with np.errstate(all="ignore"):
+            self._result = self._add_exact(node) if exact else self._add(node)
+        last_users = {slot: done for _, _, slots, done in self._steps for slot in slots}
+        for slot, done in last_users.items():
+            done.append(slot)
 
     def __call__(self, columns: Mapping[str, Column], rows: int) -> np.ndarray:
         """One value for each row. A bare column comes back as it is stored, not as a copy."""
         with np.errstate(all="ignore"):
-            values = self._run(_Scope(columns, rows))
+            return self.values(columns, rows)
+
+    def values(self, columns: Mapping[str, Column], rows: int) -> np.ndarray:
+        """The same, for a caller that has silenced NumPy's warnings."""
+        values = self._run(_Scope(columns, rows))
         return values if values.ndim else np.full(rows, values)
 
     def _run(self, scope: "_Scope") -> Any:
-        values: list[Any] = [scope]
-        for step, (function, slots) in enumerate(self._steps, 1):
-            values.append(function(*[values[slot] for slot in slots]))
-            for slot in slots:
-                if self._last_use[slot] == step:
-                    values[slot] = None
+        values = self._constants.copy()
+        values[0], value = scope, values.__getitem__
+        for own, function, slots, done in self._steps:
+            values[own] = function(*map(value, slots))
+            for slot in done:
+                values[slot] = None
         return values[self._result]
 
     def _add(self, node: Node) -> int:
@@ -165,8 +173,12 @@ class Formula:
 
     def _step(self, name: str, function: Callable[..., Any], *slots: int) -> int:
         if (name, slots) not in self._slots:
-            self._steps.append((function, slots))
-            self._slots[name, slots] = len(self._steps)
+            self._slots[name, slots] = own = len(self._constants)
+            operands = [self._constants[slot] for slot in slots]
+            is_constant = all(each is not None for each in operands)
+            self._constants.append(function(*operands) if is_constant else None)
+            if not is_constant:
+                self._steps.append((own, function, slots, []))
         return self._slots[name, slots]
 
 

@@ -110,7 +110,7 @@ class Forest:
     def depth(self) -> int:
         return sum(1 for _ in self.levels()) - 1
 
-    @property
+    @cached_property
     def steps(self) -> int:
         """The most that one row takes."""
         return len(self.roots) * self.depth
@@ -127,12 +127,11 @@ class Forest:
 
     def _walk(self, matrix: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Some rows at a time, with [trees, rows]: the leaf in which each ends."""
-        following, cell, cut = self._steps
+        following, cell, cut = self.moves
         size = max(1, PAIRS_AT_ONCE // len(self.roots))
         for first in range(0, matrix.shape[1], size):
             rows = slice(first, first + size)
             block = matrix[:, rows].T
-            # Each input comes twice: with NaN, which goes left, and with infinity in its place.
             cells = np.stack([block, np.fmin(block, np.inf)], axis=2).ravel()
             row_start = np.arange(len(block)) * 2 * len(matrix)
             nodes = np.repeat(self.roots[:, None].astype(np.intp), len(block), axis=1)
@@ -146,8 +145,11 @@ class Forest:
             yield rows, nodes
 
     @cached_property
-    def _steps(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each node's left child, cell and cut, such that a leaf leads to itself."""
+    def moves(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each node's left child, cell and cut, such that a leaf leads to itself.
+
+        Input i is cell 2i with NaN, which goes left, and cell 2i + 1 with infinity in its place.
+        """
         is_leaf = self.left == LEAF
         following = np.where(is_leaf, np.arange(len(is_leaf)), self.left)
         cell = 2 * self.feature.astype(np.intp) + ~self.missing_left

@@ -15,7 +15,7 @@ from .onnx_model import OnnxModel
 from .walking import WALKER
 
 PREDICTION = "prediction"
-BLOCK_ROWS = 49_152
+BLOCK_ROWS = 16_000
 """A thread takes this many rows through the whole path, so that they stay in its cache."""
 FEWEST_ROWS_FOR_A_THREAD = 2048
 
@@ -101,9 +101,12 @@ class Runner:
     """The whole path from columns to predictions, prepared once for many blocks."""
 
     def __init__(self, parts: list[Part], expressions: Mapping[str, Node]) -> None:
-        self.expressions = {name: Formula(node) for name, node in expressions.items()}
+        self.expressions = [Formula(node) for node in expressions.values()]
         self.outputs = outputs_of(parts)
-        self.parts = [_ReadyPart(part, self.outputs) for part in parts]
+        places = {name: place for place, name in enumerate(expressions)}
+        self.parts = [_ReadyPart(part, self.outputs, places) for part in parts]
+        self._named = {name: places[name] for it in self.parts for name in it.reads & places.keys()}
+        self._output_columns = list(map(output_column, self.outputs))
         # A row goes through one part for each set of outputs.
         steps = {it.places: it.model.steps for it in self.parts if isinstance(it.model, Forest)}
         self.steps = sum(steps.values())
@@ -121,44 +124,72 @@ class Runner:
         def fill(number: int) -> None:
             start, stop = rows * number // blocks, rows * (number + 1) // blocks
             block = {name: cut(column, start, stop) for name, column in columns.items()}
-            self._fill(prediction[start:stop], block)
+            values = [each.values(block, stop - start) for each in self.expressions]
+            self._fill(prediction[start:stop], values)
 
         with ThreadPoolExecutor(threads) as pool:
-            list((pool.map if threads > 1 else map)(fill, range(blocks)))
+            list((pool.map if threads > 1 else map)(np.errstate(all="ignore")(fill), range(blocks)))
         return prediction if len(self.outputs) > 1 else prediction[:, 0]
 
-    def _fill(self, prediction: np.ndarray, columns: Mapping[str, Column]) -> None:
-        rows = len(prediction)
-        inputs = {name: as_input(value(columns, rows)) for name, value in self.expressions.items()}
-        inputs |= dict(zip(map(output_column, self.outputs), prediction.T, strict=True))
-        unserved = {part.places: np.ones(rows, bool) for part in self.parts}
+    @np.errstate(all="ignore")
+    def predict_few(self, values: np.ndarray) -> np.ndarray:
+        """From [expressions, rows]."""
+        self.expect(rows := values.shape[1])
+        prediction = np.full((rows, len(self.outputs)), np.nan)
+        self._fill(prediction, values)
+        return prediction if len(self.outputs) > 1 else prediction[:, 0]
+
+    def _fill(self, prediction: np.ndarray, values: np.ndarray | list[np.ndarray]) -> None:
+        table = _as_inputs(values, rows := len(prediction))
+        named = {name: table[place] for name, place in self._named.items()}
+        named.update(zip(self._output_columns, prediction.T, strict=True))
+        unserved: dict[tuple[int, ...], np.ndarray | np.bool_] = {}
         for part in self.parts:
-            waiting = unserved[part.places]
-            served = waiting & (np.abs(part.when(inputs, rows)) > 0) if part.when else waiting
-            if served.all():
-                prediction[:, part.places] = part.predict(inputs, rows)
+            waiting = unserved.get(part.places, np.True_)
+            served = waiting & (np.abs(part.when.values(named, rows)) > 0) if part.when else waiting
+            if served is np.True_ or served.all():
+                part.fill(prediction, slice(None), table, named)
             elif len(chosen := np.flatnonzero(served)):
-                own = {name: column[chosen] for name, column in inputs.items()}
-                prediction[np.ix_(chosen, part.places)] = part.predict(own, len(chosen))
+                own = {name: named[name][chosen] for name in part.reads}
+                part.fill(prediction, chosen, table.take(chosen, axis=1), own)
             unserved[part.places] = waiting & ~served
 
 
+def _as_inputs(values: np.ndarray | list[np.ndarray], rows: int) -> np.ndarray:
+    return as_input(np.array(values, np.float32, order="C").reshape(len(values), rows))
+
+
 class _ReadyPart:
-    def __init__(self, part: Part, all_outputs: list[str]) -> None:
+    def __init__(self, part: Part, all_outputs: list[str], input_places: dict[str, int]) -> None:
         self.model, self.margin_names = part.model, part.margin_names
         self.places = tuple(sorted(map(all_outputs.index, part.outputs)))
-        self.inputs = [Formula(node) for node in part.inputs]
         outputs = part.outputs_of_columns()
         self.outputs = [Formula(outputs[all_outputs[place]]) for place in self.places]
         self.when = Formula(part.when) if part.when else None
+        # Inputs that are the model's own need no formula, and often no copy.
+        taken = [input_places.get(it[1], -1) if it[0] == "column" else -1 for it in part.inputs]
+        computed = part.inputs if -1 in taken else []
+        self.inputs = [Formula(node) for node in computed]
+        self.taken = slice(len(taken)) if taken == list(range(len(taken))) else np.array(taken)
+        nodes = [*computed, *part.outputs.values(), *([part.when] if part.when else [])]
+        self.reads = set(columns_of(*nodes))
 
-    def predict(self, inputs: Mapping[str, np.ndarray], rows: int) -> np.ndarray:
-        matrix = np.empty((len(self.inputs), rows), np.float32)
-        for row, value in zip(matrix, self.inputs, strict=True):
-            row[:] = as_input(value(inputs, rows))
-        model = self.model
+    def fill(
+        self,
+        prediction: np.ndarray,
+        chosen: slice | np.ndarray,
+        table: np.ndarray,
+        named: Mapping[str, np.ndarray],
+    ) -> None:
+        """`table` has the chosen rows' inputs, and `named` what its formulas read of them."""
+        rows, model = table.shape[1], self.model
+        if self.inputs:
+            matrix = _as_inputs([each.values(named, rows) for each in self.inputs], rows)
+        else:
+            matrix = table[self.taken]
         margins = (
             WALKER.margins(model, matrix) if isinstance(model, Forest) else model.margins(matrix)
         )
-        columns = {**inputs, **dict(zip(self.margin_names, margins, strict=True))}
-        return np.column_stack([output(columns, rows) for output in self.outputs])
+        columns = {**named, **dict(zip(self.margin_names, margins, strict=True))}
+        for place, output in zip(self.places, self.outputs, strict=True):
+            prediction[chosen, place] = output.values(columns, rows)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import MANIFEST, format_1
-from .columns import ModelError
+from .columns import ModelError, read_few_rows
 from .forest import Forest
 from .inputs import ModelInputs
 from .onnx_model import OnnxModel
@@ -52,8 +52,16 @@ class Predictor(ModelInputs):
     def runner(self) -> Runner:
         return Runner(self.parts, self.expressions)
 
+    @cached_property
+    def _bare_columns(self) -> list[str]:
+        """The column of each input, if all are just that."""
+        nodes = self.expressions.values()
+        return [it[1] for it in nodes] if all(it[0] == "column" for it in nodes) else []
+
     def predict(self, table: Any, threads: int = 0) -> np.ndarray:
         """Float64 for a DataFrame or a mapping of raw columns: [rows], or [rows, outputs]."""
+        if self._bare_columns and (values := read_few_rows(table, self._bare_columns)) is not None:
+            return self.runner.predict_few(values)
         return self.runner.predict(*self.read(table), threads)
 
     def predict_inputs(self, inputs: Mapping[str, np.ndarray], threads: int = 0) -> np.ndarray:

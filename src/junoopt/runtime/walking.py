@@ -10,6 +10,8 @@ from .forest import Forest
 
 STEPS_WORTH_COMPILING = 10**8
 """NumPy takes as long for this many steps down a tree as the compiled code takes to load."""
+STEPS_OF_A_CALL = 10_000
+"""And as long for this many as to start on any number of rows."""
 
 
 class Walker:
@@ -20,6 +22,8 @@ class Walker:
         self._margins: Callable[[Forest, np.ndarray], np.ndarray] = Forest.margins
 
     def expect(self, steps: int) -> None:
+        if self._margins is not Forest.margins:
+            return
         enough = STEPS_WORTH_COMPILING / (10 if sys.modules.get("numba") else 1)
         if self._steps_taken + steps > enough and find_spec("numba"):
             from .compiled import margins
@@ -27,7 +31,7 @@ class Walker:
             self._margins = margins
 
     def margins(self, forest: Forest, matrix: np.ndarray) -> np.ndarray:
-        self._steps_taken += matrix.shape[1] * forest.steps
+        self._steps_taken += matrix.shape[1] * forest.steps + STEPS_OF_A_CALL
         return self._margins(forest, matrix)
 
 

@@ -26,6 +26,7 @@ class Model:
         self, predictor: Predictor | OnnxPredictor, features: Functions | None = None
     ) -> None:
         self.predictor = predictor
+        self._outputs = predictor.outputs
         self._threads = usable_cores()
         self._functions = _needed_functions(predictor.computed_columns, features or {})
 
@@ -44,9 +45,9 @@ class Model:
     def predict(self, table: Any) -> "np.ndarray | pd.DataFrame":
         """One float64 for each row of a DataFrame, a dict of arrays or an Awkward record array.
 
-        A model with several outputs gives a DataFrame, with a column for each.
+        A dict of numbers is one row. Several outputs come as a DataFrame, with a column for each.
         """
-        return as_users_get(self._values(table), self.outputs, table)
+        return as_users_get(self._values(table), self._outputs, table)
 
     def in_domain(self, table: Any) -> np.ndarray:
         """For each row, whether it is like the training rows.
