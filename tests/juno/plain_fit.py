@@ -1,4 +1,4 @@
-"""The fit's likelihood in plain NumPy, maximised by iminuit: an answer to compare the kernels with."""
+"""The fit's likelihood in plain NumPy, maximised by iminuit: the kernels' answer key."""
 
 import numpy as np
 from iminuit import Minuit
@@ -38,22 +38,25 @@ class PlainEvent:
         shapes = (below + (place % 1)[:, None, None] * (above - below)).T
         return photons * response.efficiency[self.pmt] * (prompt * shapes[0] + late * shapes[1])
 
+    def cost(self, collected, x, y, z, time, photons):
+        """-log L, given the light that all PMTs collect of a vertex."""
+        rate, to_come = self.signal(x, y, z, time, photons) + self.dark
+        fired = np.log(rate).sum() + self.later @ np.log(to_come)
+        return photons * collected(np.array([x, y, z])) - fired
+
     def fit(self, start, collected):
-        """x, y, z, time and photo-electrons, given the light that all PMTs collect of a vertex."""
-
-        def cost(x, y, z, time, photons):
-            rate, to_come = self.signal(x, y, z, time, photons) + self.dark
-            fired = np.log(rate).sum() + self.later @ np.log(to_come)
-            return photons * collected(np.array([x, y, z])) - fired
-
-        minuit = Minuit(cost, *start)
+        """x, y, z, time and photo-electrons."""
+        minuit = Minuit(lambda point: self.cost(collected, *point), start)
         minuit.errordef, minuit.strategy, minuit.tol = Minuit.LIKELIHOOD, 0, 20
         minuit.errors = [0.05, 0.05, 0.05, 0.2, np.sqrt(start[-1])]
         return np.array(minuit.migrad(iterate=1).values)
 
 
 def maps_at(response, vertex, directions):
-    weights = [np.interp(np.linalg.norm(vertex), response.radii, row) for row in np.eye(len(response.radii))]
+    weights = [
+        np.interp(np.linalg.norm(vertex), response.radii, row)
+        for row in np.eye(len(response.radii))
+    ]
     chords = np.linalg.norm(directions - unit(vertex), axis=1)
     nodes = np.linspace(0, 2, response.maps.shape[-1])
     return [np.interp(chords, nodes, values) for values in weights @ response.maps]

@@ -46,7 +46,9 @@ class Toy:
         random = np.random.default_rng(seed)
         directions = random.normal(size=(count, 3))
         lengths = 0.85 * self.radius * np.cbrt(random.random(count))
-        vertices = directions * (lengths / np.linalg.norm(directions, axis=1))[:, None] + self.centre
+        vertices = (
+            directions * (lengths / np.linalg.norm(directions, axis=1))[:, None] + self.centre
+        )
         energies = random.uniform(1, 6, count) if energy is None else np.full(count, energy)
         distances = np.linalg.norm(self.geometry.positions - vertices[:, None], axis=2)
         light = (self.radius / distances) ** 2 * np.exp(1 - distances / self.radius)

@@ -16,7 +16,6 @@ from junoopt.juno.features.fit.fitting import FEWEST_PMTS, checked_hits, fit_eve
 from junoopt.juno.features.fit.likelihood import LOG_N, T0
 from junoopt.juno.features.fit.response import (
     DELAY,
-    LATE,
     PROMPT,
     TIME_NODES,
     Response,
@@ -31,7 +30,8 @@ FEWEST_EVENTS = 50
 _MOST_ROWS = 40_000_000
 """Bright events fill this much memory sooner, and need fewer of them."""
 _ROUNDS, _ROUND_OF_CLASSES = 14, 2
-SM=0.08
+_SMOOTHING = 0.08
+"""A share of a time shape's width, when it has a million hits."""
 _AXES = ("true_x", "true_y", "true_z")
 
 
@@ -95,8 +95,9 @@ def _usable_events(
     sizes, facts, *columns = map(np.concatenate, zip(*parts, strict=True))
     if len(sizes) < FEWEST_EVENTS:
         raise InputError(
-            f"the fit is calibrated on up to half of the training events, and needs {FEWEST_EVENTS} "
-            f"with a true position and {FEWEST_PMTS} fired PMTs, but has {len(sizes)}."
+            f"the fit is calibrated on up to half of the training events, and needs "
+            f"{FEWEST_EVENTS} with a true position and {FEWEST_PMTS} fired PMTs, "
+            f"but has {len(sizes)}."
         )
     return Hits(np.append(0, sizes.cumsum()), *columns), facts[:, :3].astype(float), facts[:, 3]
 
@@ -148,10 +149,11 @@ def _shrunk(counts: np.ndarray, exposure: np.ndarray, classes: np.ndarray) -> np
 def _shapes(response: Response, by_time: np.ndarray) -> np.ndarray:
     """Later hits have no time, so they are spread over the light that was still to come."""
     first, later = np.split(by_time.transpose(0, 2, 1), 2, axis=1)
-    hits = densities(response.shapes, response.width)[0] * first + response.shapes * (later.cumsum(axis=-1) - later / 2)
+    hits = densities(response.shapes, response.width)[0] * first
+    hits += response.shapes * (later.cumsum(axis=-1) - later / 2)
     roots = np.sqrt(hits + 1e-3)
     for row in roots.reshape(-1, TIME_NODES):
-        blur = SM * np.sum(row > row.max() / np.sqrt(2)) * (row @ row / 1e6) ** -0.15
+        blur = _SMOOTHING * np.sum(row > row.max() / np.sqrt(2)) * (row @ row / 1e6) ** -0.15
         smooth = gaussian_filter1d(row, blur)
         row[:] = 2 * smooth - gaussian_filter1d(smooth, blur)  # keeps the width
     return roots**2 / np.sum(roots**2, axis=-1, keepdims=True)

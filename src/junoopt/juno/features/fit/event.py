@@ -134,7 +134,7 @@ def _shift(times: np.ndarray, origin: np.float32) -> None:
 
 @helper
 def _median(times: np.ndarray, precision: float) -> np.float32:
-    """Roughly, by bisection."""
+    """One of the times near it, so that subtracting it leaves no trace of the clock."""
     low, high = np.inf, -np.inf
     for time in times:
         low, high = min(low, time), max(high, time)
@@ -145,7 +145,10 @@ def _median(times: np.ndarray, precision: float) -> np.float32:
         for row in range(len(times)):
             below = int32(below + int32(times[row] < middle))
         low, high = (middle, high) if 2 * below < len(times) else (low, middle)
-    return float32((low + high) / 2)
+    nearest = float32(high)
+    for time in times:
+        nearest = time if low <= time < nearest else nearest
+    return nearest
 
 
 @helper

@@ -134,7 +134,9 @@ def _maximise(
         # The tables have kinks, across which full steps could swing for ever.
         if steps > 1:
             left = _dot(gradient, step) / promised
-            damping = damping / 2 if left < -0.5 else min(damping * 1.5, 4) if left > 0.4 else damping
+            damping = (
+                damping / 2 if left < -0.5 else min(damping * 1.5, 4) if left > 0.4 else damping
+            )
         if not _invert(curvature):
             return 0
         for j in range(PARAMETERS):

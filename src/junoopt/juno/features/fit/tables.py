@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32, int32, uint32
 
-from junoopt.juno.features.fit.response import LATE, PROMPT, TIME_NODES, Response, delayed, densities
+from junoopt.juno.features.fit.response import (
+    LATE,
+    PROMPT,
+    TIME_NODES,
+    Response,
+    delayed,
+    densities,
+)
 from junoopt.juno.kernels import helper, kernel
 
 X, Y, Z, INVERSE_RADIUS, EFFICIENCY, DARK_RATE, FIRST_SHAPE_ROW = range(7)
@@ -37,7 +44,9 @@ class Tables(NamedTuple):
 
 def tables_of(response: Response, with_collected: bool = True) -> Tables:
     blur = response.slowness * response.start_error / 3
-    blurred = delayed(response.shapes, response.width, lambda late: (1 + np.tanh(late / blur / 2)) / 2)
+    blurred = delayed(
+        response.shapes, response.width, lambda late: (1 + np.tanh(late / blur / 2)) / 2
+    )
     positions, dark_rate = response.positions, response.dark_rate
     pmts = [*positions.T, 1 / np.linalg.norm(positions, axis=1), response.efficiency, dark_rate]
     return Tables(

@@ -1,4 +1,4 @@
-"""`features: fit`: a likelihood fit of vertex, time and energy, in the manner of arXiv 2211.16768."""
+"""`features: fit`: a likelihood fit of vertex, time and energy, as in arXiv 2211.16768."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -16,6 +16,7 @@ class Fit(FeatureSet):
     version = "1"
     has_window = False
     total_charge = "npe_fit"
+    required = NAMES[1:]
     calibration_events = 4000
 
     def calibrate(self, chunks: Iterable[tuple[Hits, Truth]], geometry: Geometry) -> str:
