@@ -1,6 +1,7 @@
 """What a trial and a study leave behind, as plain data."""
 
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, Literal, NotRequired, Self, TypedDict, TypeVar, cast
 
 from junoopt.spec.plan import without_paths
@@ -334,6 +335,11 @@ class Round:
             "standing": standing and from_json(Standing, standing),
         }
         return from_json(cls, stored | nested)
+
+    def study_file(self, workspace: Path) -> Path:
+        """The workspace may have moved without it."""
+        file, then = workspace / self.file, Path(self.absolute_file)
+        return then if self.absolute_file and not file.exists() and then.exists() else file
 
     @property
     def title(self) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import junoopt
-from junoopt.cli import evaluation, figures, hits, models, results, studies, workspaces
+from junoopt.cli import bookkeeping, evaluation, figures, hits, models, results, studies, workspaces
 from junoopt.errors import InputError, StudyError
 from junoopt.progress import say
 from junoopt.startup import tune_process
@@ -26,11 +26,15 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "run": studies.run,
     "list": results.list_studies,
     "show": results.show,
+    "diff": results.diff,
     "report": figures.report,
     "ui": workspaces.ui,
     "predict": models.predict,
     "evaluate": evaluation.evaluate,
     "export": models.export,
+    "promote": bookkeeping.promote,
+    "delete": bookkeeping.delete,
+    "push": bookkeeping.push,
     "display": figures.display,
     "simulate": hits.simulate,
     "features": hits.features,

@@ -17,6 +17,7 @@ class Format(StrEnum):
     ONNX = "onnx"
     CPP = "cpp"
     DTREE = "dtree"
+    JUNOOPT = "junoopt"
 
 
 ModelArgument = Annotated[
@@ -102,13 +103,19 @@ def predict(
 def export(
     model: ModelArgument,
     file_format: Annotated[Format, typer.Option("--format", case_sensitive=False)],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A file, or a folder for dtree.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A file; for dtree and junoopt, a folder.")
+    ],
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write a model for another runtime. It gives the final prediction."""
+    """Write a model for another runtime, or for a colleague. It gives the final prediction."""
     from junoopt.serving import export_model
+    from junoopt.study.handing_over import export_folder
 
-    needed = export_model(model, file_format.value, output, workspace)
+    if file_format is Format.JUNOOPT:
+        needed = export_folder(model, output, workspace)
+    else:
+        needed = export_model(model, file_format.value, output, workspace)
     print(printable(f"Wrote {output}. Its columns: {', '.join(needed)}"))
 
 

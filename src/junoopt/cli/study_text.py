@@ -1,7 +1,6 @@
 """A study's results as text."""
 
 import json
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,8 +10,10 @@ from junoopt.cli.trial_text import print_matches, print_trial
 from junoopt.records import MetricFacts
 from junoopt.report.listing import baseline_lines, digits, score_text
 from junoopt.results import ConditionResult, RoundResult, TrialResult
-from junoopt.results.champions import way_back
+from junoopt.results.champions import command, way_back
 from junoopt.spec.plan import show, show_dimension
+from junoopt.tracking.fetching import champions
+from junoopt.workspace import Workspace
 
 MOST_ROWS = 40
 
@@ -41,23 +42,6 @@ def print_result(result: RoundResult, as_json: bool) -> None:
         print_trial(best, result.objective.name)
     print_stress(result)
     _print_models(result)
-
-
-def print_studies(results: list[RoundResult], folder: Path) -> None:
-    if not results:
-        write(f"No study has run in {folder}.")
-        return
-    rows = []
-    for result in results:
-        found = ["", ""]
-        if best := result.best:
-            name = result.objective.name
-            trial = "not registered" if result.champion.not_registered else best.name
-            found = [trial, f"{name} {digits(best.validation[name], 5)}"]
-        counts = (result.round.number, len(result.trials))
-        rows.append([result.study, result.state, *found, *map(str, counts)])
-    header = ["study", "state", "champion", "validation", "round", "trials"]
-    print_table(header, rows, text_columns=4)
 
 
 def _print_trials(result: RoundResult, condition: ConditionResult) -> None:
@@ -126,14 +110,14 @@ def _print_models(result: RoundResult) -> None:
             write(f"\nNot registered{which}: {condition.not_registered}")
     if not (uri := result.champion.version_uri):
         return
-    write(f"\nRegistered as {uri}, which this round made models:/{result.study}@champion.")
     _print_former_champion(result)
-    folder = result.workspace
-    option = "" if folder == Path.cwd() else f" --workspace {shlex.quote(str(folder))}"
-    write(f"\nOpen the UI:\n  junoopt ui{option}")
-    write("Load the model:\n  import mlflow")
-    write(f"  mlflow.set_tracking_uri({json.dumps(result.tracking_uri)})")
-    write(f"  model = mlflow.pyfunc.load_model({json.dumps(uri)})")
+    own, alias = result.champion.model_version, f"models:/{result.study}@champion"
+    now = champions(Workspace(result.workspace)).get(result.study, own)
+    where = f"which this round made {alias}" if now == own else f"but {alias} is version {now}"
+    write(f"\nRegistered as {uri}, {where}.")
+    folder = [] if result.workspace == Path.cwd() else [str(result.workspace)]
+    arguments = ", ".join(map(json.dumps, [uri, *folder]))
+    write(f"Load it: junoopt.load_model({arguments}). Browse: {command(result, 'ui')}")
 
 
 def _print_former_champion(result: RoundResult) -> None:

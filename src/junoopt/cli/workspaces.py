@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from junoopt.cli.options import WorkspaceOption
+from junoopt.progress import say
 
 
 def init(
@@ -43,21 +44,31 @@ def ui(
     from junoopt.errors import InputError, without_password
     from junoopt.study.stored import Stored
     from junoopt.tracking import database
-    from junoopt.tracking.ui import HOST, check_port, runs_link, serve
+    from junoopt.tracking.ui import HOST, check_port, runs_link, serve, while_served
 
     stored = Stored(workspace)
     uri = database.tracking_uri(stored.workspace)
     is_served = database.is_server(uri)
     if database.has_no_study(stored.workspace):
         raise InputError(f"No study has run in {stored.workspace.folder}. Try --workspace.")
-    if not is_served:
-        check_port(port)
     server = without_password(uri) if is_served else f"http://{HOST}:{port}"
-    print(f"The MLflow UI is at {server}" + ("" if is_served else " (Ctrl-C ends it)"))
-    for name, round_ in sorted(stored.rounds().items()):
-        print(f"  {name}: {runs_link(server, round_.experiment_id)}")
-    if not is_served:
-        serve(stored.workspace, port)
+    printed: set[str] = set()
+
+    def print_new_lines() -> None:
+        lines = [f"The MLflow UI is at {server}" + ("" if is_served else " (Ctrl-C ends it)")]
+        for name, round_ in sorted(stored.rounds().items()):
+            lines += [f"  {name}: {runs_link(server, round_.experiment_id)}"] * bool(round_.run_id)
+        if new := [line for line in lines if line not in printed]:
+            print("\n".join(new), flush=True)
+        printed.update(new)
+
+    if is_served:
+        print_new_lines()
+        return
+    check_port(port)
+    say("Starting the MLflow UI...")
+    while_served(port, print_new_lines)
+    serve(stored.workspace, port)
 
 
 def cache(

@@ -1,18 +1,21 @@
 """Telling the user that `champion` has moved."""
 
-import json
+import shlex
+from pathlib import Path
 
 from junoopt.records import FormerChampion
 from junoopt.results.round import RoundResult
 from junoopt.spec.plan import show
 
 
+def command(result: RoundResult, *words: str) -> str:
+    """A command to copy, for the result's workspace."""
+    option = [] if result.workspace == Path.cwd() else ["--workspace", str(result.workspace)]
+    return shlex.join(["junoopt", *words, *option])
+
+
 def way_back(result: RoundResult, former: FormerChampion) -> str:
-    uri, study, version = map(json.dumps, (result.tracking_uri, result.study, former.version))
-    return (
-        "To go back:\n  import mlflow\n"
-        f'  mlflow.MlflowClient({uri}).set_registered_model_alias({study}, "champion", {version})'
-    )
+    return "To go back: " + command(result, "promote", result.study, "--version", former.version)
 
 
 def champion_news(result: RoundResult) -> str | None:

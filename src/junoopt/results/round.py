@@ -100,6 +100,14 @@ class RoundResult:
         scores = (best.name, best.validation, best.test, best.validation_key) if best else ()
         return Standing(len(trials), ended, *scores)
 
+    def ranks(self, first: TrialResult | None = None) -> dict[str, int]:
+        """By run, from 1: the champion or `first`, the other conditions' best, and then the rest."""
+        conditions = sorted(self.conditions, key=lambda condition: not condition.is_champion)
+        ordered = [first, *(each.best for each in conditions)]
+        ordered += [trial for each in conditions for trial in each.rivals] + self.trials
+        runs = dict.fromkeys(trial.run_id for trial in ordered if trial)
+        return {run_id: rank for rank, run_id in enumerate(runs, 1)}
+
     def trial(self, number: int) -> TrialResult:
         trials = {trial.number: trial for trial in self.trials}
         if number not in trials:

@@ -63,8 +63,8 @@ def with_overrides(given: Settings, overrides: Mapping[str, Any], file: Path) ->
     return with_values(given, moved)
 
 
-def rebase(value: Any, old_folder: Path, new_folder: Path, path: str = "data") -> Any:
-    """The setting at this dotted path, with each file in it named from another folder."""
+def rebase(value: Any, old_folder: Path, new_folder: Path | None, path: str = "data") -> Any:
+    """The setting at this dotted path, with each file named from another folder, or in full."""
     if isinstance(value, dict):
         return {
             key: rebase(item, old_folder, new_folder, f"{path}.{key}")
@@ -82,7 +82,8 @@ def rebase(value: Any, old_folder: Path, new_folder: Path, path: str = "data") -
         return value
     if Path(value).expanduser().is_absolute():
         return value
-    return os.path.relpath(old_folder.resolve() / value, new_folder.resolve())
+    full = old_folder.resolve() / value
+    return os.path.relpath(full, new_folder.resolve()) if new_folder else os.path.normpath(full)
 
 
 def with_defaults(given: Settings, defaults: Settings) -> Settings:

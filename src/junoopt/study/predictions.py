@@ -99,10 +99,7 @@ def _recorded_plan(result: RoundResult) -> Plan:
             f"{result.study}: its events need {lacking}, which {result.workspace} does not "
             "hold. Call junoopt.run again, which trains nothing if nothing has changed."
         )
-    file = result.workspace / round_.file
-    if round_.absolute_file and not file.exists() and Path(round_.absolute_file).exists():
-        file = Path(round_.absolute_file)  # the workspace has moved without it
-    return Plan(round_.given, file)
+    return Plan(round_.given, round_.study_file(result.workspace))
 
 
 def _refuse_changes(result: RoundResult, study: Study, cache: Cache) -> None:

@@ -1,7 +1,10 @@
 """The one writer: a thread that records trials while the next ones run."""
 
+import threading
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from junoopt.records import Outcome, Round
@@ -11,6 +14,7 @@ from junoopt.workspace import Workspace
 if TYPE_CHECKING:
     from junoopt.tracking.runs import Tracker
 
+TICK_SECONDS = 5
 BACKLOG = 32
 """Past this many unrecorded trials the loop waits, which bounds the driver's memory."""
 
@@ -46,6 +50,22 @@ class Recorder(ThreadPoolExecutor):
         self._pending.append(self.submit(write))
         while self._pending and (self._pending[0].done() or len(self._pending) > BACKLOG):
             self._next()
+
+    @contextmanager
+    def keeping_time(self, round_: Round) -> Iterator[None]:
+        """Meanwhile the duration of the round's run follows the clock."""
+        tracker, is_over = self.connect(), threading.Event()
+
+        def tick() -> None:
+            while not is_over.wait(TICK_SECONDS):
+                self.submit(tracker.extend, round_.run_id).exception()
+
+        (clock := threading.Thread(target=tick, daemon=True)).start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            clock.join()
 
     def flush(self) -> None:
         while self._pending:

@@ -14,6 +14,7 @@ from junoopt.study.reporting import figure_jobs
 from junoopt.study.stored import Stored
 from junoopt.tracking.entries import Entries, as_literal_markdown, as_metrics, as_params, scores
 from junoopt.tracking.runs import Tracker
+from junoopt.tracking.ui import RANK
 
 
 def finish(tracker: Tracker, stored: Stored, executor: Executor, round_: Round) -> RoundResult:
@@ -112,13 +113,15 @@ def _register_best(tracker: Tracker, result: RoundResult) -> dict[str, str]:
 def _log_results(tracker: Tracker, result: RoundResult) -> None:
     # A run shows its value at the highest step, so a study that has grown shows the newest.
     round_, step = result.round, len(result.trials)
-    deleted, by_run = tracker.deleted_runs(round_), {}
+    deleted, ranks, by_run = tracker.deleted_runs(round_), result.ranks(), {}
     for condition in result.conditions:
-        for trial in condition.trials:
-            if trial.distance is not None and trial.run_id not in deleted:
-                metrics = {"distance": trial.distance, "distance_error": trial.distance_error}
-                marks = {"ties_with_best": trial.ties, "best": trial is condition.best}
-                by_run[trial.run_id] = Entries(as_metrics(metrics, step), as_params(marks))
+        for trial in (trial for trial in condition.trials if trial.run_id not in deleted):
+            metrics = {"distance": trial.distance, "distance_error": trial.distance_error}
+            marks = {"ties_with_best": trial.ties, "best": trial is condition.best}
+            by_run[trial.run_id] = Entries(
+                as_metrics(metrics | {RANK: ranks[trial.run_id]}, step),
+                {} if trial.distance is None else as_params(marks),
+            )
     if best := result.best:
         # Tags, since a parameter could not follow a study that grows.
         sections = {"search.space": round_.search["space"], "best": best.params}
@@ -129,6 +132,8 @@ def _log_results(tracker: Tracker, result: RoundResult) -> None:
         tags |= {"best_run_id": best.run_id, "mlflow.note.content": note}
         by_run[round_.run_id] = Entries(as_metrics(scores(vars(best)), step), tags)
     tracker.log(by_run)
+    tracker.mark_aliases(round_.study)
+    tracker.show_round(round_, is_ranked=True)
     tracker.log_files(round_.run_id, {"result.json": json.dumps(result.summary()).encode()})
 
 

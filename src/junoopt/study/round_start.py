@@ -45,6 +45,7 @@ def open_round(
         round_.run_id = tracker.start_round(round_)
     trial_storage.save(round_)
     tracker.set_status(round_.run_id, "RUNNING")
+    tracker.show_round(round_, is_ranked=False)
     origin = {"given": round_.given, "inputs": round_.inputs, "versions": rounds.versions()}
     text = without_password(json.dumps(round_.identity | origin, indent=1))
     tracker.log_files(round_.run_id, {"study.json": text.encode()})

@@ -164,7 +164,8 @@ class Session(ExitStack):
                 round_ = open_round(tracker, self._stored, previous, goes_on, fields)
             record = partial(self._recorder.record, trial_storage, round_)
             earlier = trial_storage.trials(round_)
-            Loop(plan, round_, earlier, executors, self._datasets, interrupts, record).run()
+            with self._recorder.keeping_time(round_):
+                Loop(plan, round_, earlier, executors, self._datasets, interrupts, record).run()
             self._recorder.flush()
             result = finish(tracker, self._stored, executors.current(wait=False), round_)
         except BaseException as error:

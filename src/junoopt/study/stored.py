@@ -58,11 +58,15 @@ class Stored:
         hint = did_you_mean(name, names) or f" It has: {listed or 'none'}."
         raise InputError(f"The workspace {self.workspace.folder} has no study {name}.{hint}")
 
-    def round(self, name: str, number: int | None = None) -> Round:
-        """By default the latest. `NAME:2` names round 2."""
+    @staticmethod
+    def split_round(name: str, number: int | None) -> tuple[str, int | None]:
+        """`NAME:2` names round 2."""
         start, colon, end = name.rpartition(":")
-        if colon and end.isdecimal() and number is None:
-            name, number = start, int(end)
+        return (start, int(end)) if colon and end.isdecimal() and number is None else (name, number)
+
+    def round(self, name: str, number: int | None = None) -> Round:
+        """By default the latest."""
+        name, number = self.split_round(name, number)
         rounds = {round_.number: round_ for round_ in self.rounds_of(name)}
         latest = rounds[max(rounds)]
         if number is not None and number not in rounds:
@@ -73,7 +77,7 @@ class Stored:
     def result(self, round_: Round, trials: list[TrialRecord] | None = None) -> RoundResult:
         return RoundResult.of(
             round_,
-            trials or self.reader.trials(round_),
+            self.reader.trials(round_) if trials is None else trials,
             self.state(round_),
             without_password(round_.tracking_uri or database.own_uri(self.workspace)),
             self.workspace.folder,

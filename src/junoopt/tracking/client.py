@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import requests
 from mlflow import MlflowClient
@@ -57,10 +57,22 @@ def connect(workspace: Workspace) -> Iterator[MlflowClient]:
         yield client
 
 
+def every_page(search: Callable[..., Any]) -> Iterator[Any]:
+    token = None
+    while True:
+        yield from (page := search(page_token=token))
+        if not (token := page.token):
+            return
+
+
 def fault(uri: str, error: BaseException) -> StudyError:
     if isinstance(error, StudyError):
         return error
     cause = (str(error).strip() or repr(error)).splitlines()[0]
+    if "error code 401" in cause:
+        cause = "it wants a login. Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
+    elif "error code 403" in cause:
+        cause = "it does not let this user do that. Ask the study's owner for permission."
     return StudyError(without_password(f"MLflow at {uri}: {cause}"))
 
 

@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from junoopt.errors import InputError
+from junoopt.errors import InputError, StudyError
+from junoopt.records import Round
 from junoopt.tracking import database
 from junoopt.tracking.entries import DETAILS_FILE
 from junoopt.workspace import Workspace
@@ -44,14 +46,33 @@ def fetch_run_model(place: Workspace, run_id: str) -> Path:
 
 
 def details_reader(place: Workspace) -> Callable[[str], dict[str, Any]]:
-    """What gives a run's trial.json. It connects to MLflow only if it must."""
+    """What gives a run's trial.json."""
+    return lambda run_id: _read_json(place, run_id, DETAILS_FILE)
 
-    def read(run_id: str) -> dict[str, Any]:
-        if database.is_own(place) and (folder := database.run_folder(place, run_id, DETAILS_FILE)):
-            return json.loads((folder / DETAILS_FILE).read_text())
-        from junoopt.tracking.runs import Tracker
 
-        with Tracker(place) as tracker:
-            return tracker.details(run_id)
+def recorded_versions(place: Workspace, round_: Round) -> dict[str, str]:
+    """Of junoopt and its libraries, when the round last ran. Nothing if that record is gone."""
+    with suppress(StudyError):
+        return _read_json(place, round_.run_id, "study.json")["versions"]
+    return {}
 
-    return read
+
+def champions(place: Workspace) -> dict[str, str]:
+    """The version that each model's `champion` points at. Nothing if MLflow does not answer."""
+    if database.is_own(place):
+        return database.champions(place)
+    from junoopt.tracking import registry
+
+    with suppress(StudyError):
+        return registry.champions(place)
+    return {}
+
+
+def _read_json(place: Workspace, run_id: str, file: str) -> dict[str, Any]:
+    """It connects to MLflow only if it must."""
+    if database.is_own(place) and (folder := database.run_folder(place, run_id, file)):
+        return json.loads((folder / file).read_text())
+    from junoopt.tracking.runs import Tracker
+
+    with Tracker(place) as tracker:
+        return tracker.details(run_id, file)

@@ -2,41 +2,86 @@
 
 import atexit
 import hashlib
+import json
 import shutil
 import tempfile
+import textwrap
+from functools import partial
 from pathlib import Path
 
 from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from junoopt.errors import InputError, did_you_mean
+from junoopt.errors import InputError, did_you_mean, nearest_number, without_password
 from junoopt.tracking import database
-from junoopt.tracking.client import connect, fault, retry
+from junoopt.tracking.client import connect, every_page, fault, retry
 from junoopt.tracking.entries import as_literal_markdown
 from junoopt.workspace import Workspace
+
+ALIAS_TAG = "alias"
+"""On the run of each version that an alias points at."""
+_LOADING = "import mlflow"
 
 
 def register(client: MlflowClient, name: str, run_id: str, aliases: list[str], about: str) -> str:
     """Point the aliases at the run's model, and return its version. A run gets only one."""
-    description = as_literal_markdown(about)[:5000]
-    if not _exists(client, name):
+    if not exists(client, name):
         client.create_registered_model(name)
     known = client.search_model_versions(f"name = '{name}' AND run_id = '{run_id}'")
     if known:
-        version = known[0].version
+        version = known[0]
     else:
         source = f"{client.get_run(run_id).info.artifact_uri}/model"
-        version = client.create_model_version(name, source, run_id, description=description).version
+        version = client.create_model_version(name, source, run_id)
+    number = str(version.version)
+    if not version.description:  # it holds the number, which is known only now
+        client.update_model_version(name, number, _description(client, name, number, about))
+    point(client, name, number, aliases)
+    return number
+
+
+def point(client: MlflowClient, name: str, number: str, aliases: list[str]) -> None:
     for alias in aliases:
-        client.set_registered_model_alias(name, alias, version)
+        client.set_registered_model_alias(name, alias, number)
     if "champion" in aliases:
-        client.update_registered_model(name, description)
-    return str(version)
+        text = about(client.get_model_version(name, number))
+        client.update_registered_model(name, _description(client, name, number, text))
+
+
+def _description(client: MlflowClient, name: str, number: str, about: str) -> str:
+    loading = [
+        _LOADING,
+        f"mlflow.set_tracking_uri({json.dumps(without_password(client.tracking_uri))})",
+        f"model = mlflow.pyfunc.load_model({json.dumps(f'models:/{name}/{number}')})",
+    ]
+    return as_literal_markdown("\n".join([*loading, "", about]))[:5000]
+
+
+def about(version: ModelVersion) -> str:
+    """Its description, without the lines that load it."""
+    text = textwrap.dedent(version.description or "")
+    return text.partition("\n\n")[2] if text.startswith(_LOADING) else text
+
+
+def versions(client: MlflowClient, name: str | None = None) -> list[ModelVersion]:
+    """Of this model or of all, from the first."""
+    found = every_page(partial(client.search_model_versions, name and f"name = '{name}'"))
+    return sorted(found, key=lambda version: int(version.version))
+
+
+def champions(place: Workspace) -> dict[str, str]:
+    with connect(place) as client:
+        try:
+            models = list(every_page(client.search_registered_models))
+        except MlflowException as error:
+            raise fault(client.tracking_uri, error) from None
+    return {it.name: str(it.aliases["champion"]) for it in models if "champion" in it.aliases}
 
 
 def aliases(client: MlflowClient, name: str) -> dict[str, str]:
-    found = client.get_registered_model(name).aliases if _exists(client, name) else {}
+    found = client.get_registered_model(name).aliases if exists(client, name) else {}
     return {alias: str(version) for alias, version in found.items()}
 
 
@@ -60,20 +105,23 @@ def _local_copy(source: str, place: Workspace) -> Path:
 
 
 def _source(client: MlflowClient, name: str, alias: str, number: str | None) -> str:
-    if not _exists(client, name):
-        hint = did_you_mean(name, [model.name for model in client.search_registered_models()])
+    if not exists(client, name):
+        hint = did_you_mean(name, [it.name for it in every_page(client.search_registered_models)])
         raise InputError(f"{name}: no such file or registered model.{hint}")
     known = aliases(client, name)
     version = number or known.get(alias)
     if version is None:
-        raise InputError(f"{name}: has no alias {alias}. It has: {', '.join(known) or 'none'}.")
+        hint = f"{did_you_mean(alias, known)} It has: {', '.join(known) or 'none'}."
+        raise InputError(f"{name}: has no alias {alias}.{hint}")
     try:
         return client.get_model_version_download_uri(name, version)
     except MlflowException:
-        raise InputError(f"{name}: has no version {version}.") from None
+        numbers = [int(each.version) for each in versions(client, name)]
+        hint = nearest_number(int(version), numbers, "version")
+        raise InputError(f"{name}: has no version {version}.{hint}") from None
 
 
-def _exists(client: MlflowClient, name: str) -> bool:
+def exists(client: MlflowClient, name: str) -> bool:
     try:
         client.get_registered_model(name)
     except MlflowException as error:

@@ -4,7 +4,8 @@ import json
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -14,7 +15,7 @@ from mlflow.exceptions import MlflowException
 from junoopt.errors import StudyError, without_password
 from junoopt.records import Outcome, Round, TrialRecord
 from junoopt.tracking import database, registry, ui
-from junoopt.tracking.client import connect, retry
+from junoopt.tracking.client import connect, every_page, retry
 from junoopt.tracking.entries import (
     DETAILS_FILE,
     Entries,
@@ -27,6 +28,7 @@ from junoopt.tracking.entries import (
 from junoopt.tracking.model_folder import write_model_folder
 from junoopt.workspace import Workspace, user_name
 
+ROUND_TAG = "junoopt.round"
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -47,19 +49,19 @@ class Tracker(ExitStack):
         super().__init__()
         self.client = self.enter_context(connect(workspace))
         self.uri = database.tracking_uri(workspace)
-        self._workspace = workspace
+        self.workspace = workspace
 
     @_retried
     def is_active(self, round_: Round) -> bool:
         """False once the round's run or experiment is deleted, or in another MLflow."""
-        run = self._find(round_.run_id)
+        run = self.find(round_.run_id)
         return run is not None and run.info.lifecycle_stage == "active"
 
     @_retried
     def has_files(self, round_: Round, run_ids: list[str]) -> bool:
         """False if these runs' artifacts were on this disk, and some have been deleted."""
         location = self.client.get_experiment(round_.experiment_id).artifact_location
-        folder = database.on_this_disk(location, self._workspace)
+        folder = database.on_this_disk(location, self.workspace)
         return not folder or all(any((folder / run).glob("artifacts/*")) for run in run_ids)
 
     def has_models(self, round_: Round) -> bool:
@@ -75,6 +77,24 @@ class Tracker(ExitStack):
         return registry.register(self.client, name, run_id, aliases, about)
 
     @_retried
+    def point(self, name: str, version: str, aliases: list[str]) -> None:
+        registry.point(self.client, name, version, aliases)
+
+    @_retried
+    def mark_aliases(self, name: str) -> None:
+        """Tag the run of each version with the aliases that point at it now."""
+        pointed = sorted(self.aliases(name).items(), key=lambda item: item[0] != "champion")
+        for version in registry.versions(self.client, name):
+            text = ", ".join(alias for alias, it in pointed if it == str(version.version))[:5000]
+            run = self.find(version.run_id or "")
+            if not run or run.info.lifecycle_stage != "active":
+                continue
+            if text and run.data.tags.get(registry.ALIAS_TAG) != text:
+                self.client.set_tag(run.info.run_id, registry.ALIAS_TAG, text)
+            elif not text and registry.ALIAS_TAG in run.data.tags:
+                self.client.delete_tag(run.info.run_id, registry.ALIAS_TAG)
+
+    @_retried
     def aliases(self, name: str) -> dict[str, str]:
         """The version that each alias of this model points at."""
         return registry.aliases(self.client, name)
@@ -85,7 +105,7 @@ class Tracker(ExitStack):
         if (version := registry.aliases(self.client, name).get("champion")) is None:
             return None
         run_id = self.client.get_model_version(name, version).run_id or ""
-        run = self._find(run_id)
+        run = self.find(run_id)
         return version, run_id, run.data.metrics if run else {}
 
     @_retried
@@ -98,16 +118,22 @@ class Tracker(ExitStack):
             client.restore_experiment(found.experiment_id)
             client.rename_experiment(found.experiment_id, f"{name} (deleted {found.experiment_id})")
             client.delete_experiment(found.experiment_id)
-        folder = self._workspace.artifacts / re.sub(r"\W", "_", name)
+        folder = self.workspace.artifacts / re.sub(r"\W", "_", name)
         location = None if database.is_server(self.uri) else folder.as_uri()
         # Without this kind, the UI opens on its pages for language models.
-        return client.create_experiment(
-            name, location, {"mlflow.experimentKind": "custom_model_development"}
-        )
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        experiment_id = client.create_experiment(name, location, kind)
+        client.set_experiment_tag(experiment_id, "mlflow.note.content", ui.pointer(experiment_id))
+        return experiment_id
+
+    @_retried
+    def show_round(self, round_: Round, is_ranked: bool) -> None:
+        """Let the study's link open on this round."""
+        view = ui.trials_view(round_, is_ranked)
+        self.client.set_experiment_tag(round_.experiment_id, ui.VIEW_TAG, view)
 
     @_retried
     def start_round(self, round_: Round) -> str:
-        self.client.set_experiment_tag(round_.experiment_id, ui.VIEW_TAG, ui.trials_view(round_))
         name = f"{round_.study} (round {round_.number})"
         params = flat(round_.fixed_settings) | {"search.method": round_.method}
         return self._create(round_, name, 0, params, Entries([], {"junoopt.role": "study"}))
@@ -144,6 +170,16 @@ class Tracker(ExitStack):
     def set_status(self, run_id: str, status: str) -> None:
         self.client.set_terminated(run_id, status)
 
+    def extend(self, run_id: str) -> None:
+        """The UI takes a duration from the end time, so a running study moves its own along."""
+        with suppress(MlflowException, OSError):
+            self.client.set_terminated(run_id, "RUNNING")
+
+    @_retried
+    def delete_run(self, run_id: str) -> None:
+        if (run := self.find(run_id)) and run.info.lifecycle_stage == "active":
+            self.client.delete_run(run_id)
+
     @_retried
     def log(self, by_run: Mapping[str, Entries]) -> None:
         for run_id, entries in by_run.items():
@@ -159,10 +195,10 @@ class Tracker(ExitStack):
                 Path(folder, name).write_bytes(content)
 
     @_retried
-    def details(self, run_id: str) -> dict[str, Any]:
+    def details(self, run_id: str, name: str = DETAILS_FILE) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                file = self.client.download_artifacts(run_id, DETAILS_FILE, folder)
+                file = self.client.download_artifacts(run_id, name, folder)
             except (MlflowException, OSError):
                 if database.is_server(self.uri):
                     raise
@@ -173,7 +209,7 @@ class Tracker(ExitStack):
 
     @_retried
     def deleted_runs(self, round_: Round) -> set[str]:
-        return {run.info.run_id for run in self._runs(round_, "", ViewType.DELETED_ONLY)}
+        return {run.info.run_id for run in self.runs(round_, "", ViewType.DELETED_ONLY)}
 
     @_retried
     def tidy(self, round_: Round, trials: Callable[[], list[TrialRecord]]) -> None:
@@ -182,7 +218,7 @@ class Tracker(ExitStack):
             return
         # KILLED too, since the last tidy may itself have been cut short.
         unended = " AND attributes.status != 'FINISHED' AND attributes.status != 'FAILED'"
-        runs = self._runs(round_, unended, ViewType.ACTIVE_ONLY)
+        runs = self.runs(round_, unended, ViewType.ACTIVE_ONLY)
         strays = [run.info.run_id for run in runs if run.info.run_id != round_.run_id]
         recorded = {trial.run_id: trial for trial in trials()} if strays else {}
         for run_id in strays:
@@ -195,7 +231,7 @@ class Tracker(ExitStack):
     def _create(
         self, round_: Round, name: str, seconds_ago: float, params: dict[str, Any], entries: Entries
     ) -> str:
-        tags = entries.tags | {"junoopt.round": round_.id, "mlflow.user": user_name()}
+        tags = entries.tags | {ROUND_TAG: round_.id, "mlflow.user": user_name()}
         start = now() - int(seconds_ago * 1000)
         run_id = self.client.create_run(round_.experiment_id, start, tags, name[:250]).info.run_id
         metrics = [Metric(*point) for point in entries.metrics]
@@ -209,7 +245,7 @@ class Tracker(ExitStack):
             yield Path(folder)
             self.client.log_artifacts(run_id, folder)
 
-    def _find(self, run_id: str) -> Run | None:
+    def find(self, run_id: str) -> Run | None:
         try:
             return self.client.get_run(run_id) if run_id else None
         except MlflowException as error:
@@ -217,10 +253,11 @@ class Tracker(ExitStack):
                 return None
             raise
 
-    def _runs(self, round_: Round, condition: str, view: int) -> Iterator[Run]:
-        query, token = f"tags.`junoopt.round` = '{round_.id}'{condition}", None
-        while True:
-            page = self.client.search_runs([round_.experiment_id], query, view, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
+    def runs(
+        self, round_: Round, condition: str = "", view: int = ViewType.ACTIVE_ONLY
+    ) -> list[Run]:
+        query = f"tags.`{ROUND_TAG}` = '{round_.id}'{condition}"
+        return self.search(round_.experiment_id, query, view)
+
+    def search(self, experiment_id: str, query: str, view: int) -> list[Run]:
+        return list(every_page(partial(self.client.search_runs, [experiment_id], query, view)))

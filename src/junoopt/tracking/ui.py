@@ -4,9 +4,13 @@ import json
 import os
 import socket
 import sys
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from typing import NoReturn
 
-from junoopt.errors import InputError
+from junoopt.errors import InputError, StudyError
 from junoopt.records import Round
 from junoopt.tracking import database
 from junoopt.workspace import Workspace
@@ -15,6 +19,8 @@ HOST = "127.0.0.1"
 VIEW = "trials"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 MOST_SETTINGS = 8
+RANK = "rank"
+"""The metric that puts the champion first, whose score need not be the best of its round."""
 
 
 def runs_link(server: str, experiment_id: str) -> str:
@@ -22,7 +28,12 @@ def runs_link(server: str, experiment_id: str) -> str:
     return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"
 
 
-def trials_view(round_: Round) -> str:
+def pointer(experiment_id: str) -> str:
+    """The experiment's description, for those who come to it by the UI's own links."""
+    return f"[Show the trials, best first]({runs_link('', experiment_id).removeprefix('/')})"
+
+
+def trials_view(round_: Round, is_ranked: bool) -> str:
     """The experiment's VIEW_TAG: this round's runs from the best, with their settings and scores.
 
     The UI's own view folds the trials away under the study's run, and shows no score.
@@ -30,16 +41,40 @@ def trials_view(round_: Round) -> str:
     search, score = round_.search, f"metrics.`validation_{round_.objective}`"
     varied = [*search["compare"], *search["space"]][:MOST_SETTINGS]
     columns = [score, *(f"metrics.`test_{name}`" for name in round_.headline)]
-    columns += [f"params.`{path}`" for path in varied]
-    columns += ["tags.`junoopt.state`", "tags.`ties_with_best`"]
+    columns += [f"metrics.`{RANK}`"] * is_ranked + [f"params.`{path}`" for path in varied]
+    columns += ["tags.`alias`", "tags.`junoopt.state`", "tags.`ties_with_best`"]
     return json.dumps(
         {
             "searchFilter": f"tags.`junoopt.round` = '{round_.id}'",
-            "orderByKey": score,
-            "orderByAsc": round_.objective_facts.sign > 0,
+            "orderByKey": f"metrics.`{RANK}`" if is_ranked else score,
+            "orderByAsc": is_ranked or round_.objective_facts.sign > 0,
             "selectedColumns": columns,
         }
     )
+
+
+def while_served(port: int, work: Callable[[], None]) -> None:
+    """Repeat the work in a child process, from when the server answers until this process ends."""
+    server = os.getpid()
+    sys.stdout.flush()
+    if os.fork():
+        return
+    try:
+        while os.getppid() == server and not _answers(port):
+            time.sleep(0.1)
+        while os.getppid() == server:
+            with suppress(InputError, StudyError):
+                work()
+            time.sleep(1)
+    finally:
+        os._exit(0)
+
+
+def _answers(port: int) -> bool:
+    with suppress(OSError), closing(HTTPConnection(HOST, port, timeout=1)) as connection:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    return False
 
 
 def check_port(port: int) -> None:
