@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
+import requests
 from support import wait_until
 
 from junoopt.spec.reading import read_mapping
@@ -24,6 +25,13 @@ def postgres_programs():
         Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
     )
     return found and Path(found).resolve().parent
+
+
+def is_healthy():
+    try:
+        return requests.get("http://127.0.0.1:5000/health", timeout=5).ok
+    except requests.RequestException:
+        return False
 
 
 def kill_tree(process):
@@ -86,6 +94,12 @@ class Team(ExitStack):
             env=os.environ | {"PGPASSWORD": password},
             check=True,
         )
+
+    def drop_locks(self):
+        """End the connections that hold studies, as a network's fault would."""
+        url = self.environment("ray-head")["JUNOOPT_STORAGE"].replace("+psycopg2", "")
+        query = "SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE locktype = 'advisory'"
+        subprocess.run([postgres_programs() / "psql", url, "-c", query], check=True)
 
     def _spawn(self, command, cwd=None, **options):
         log = self.enter_context((self.folder / "log").open("a"))

@@ -27,6 +27,15 @@ def junoopt(*arguments, cwd, env=None, status=0):
     return done
 
 
+def command(*arguments, answer=None):
+    """What a command prints, run in this process to spare the imports. Its errors are raised."""
+    from typer.testing import CliRunner
+
+    from junoopt.cli import app
+
+    return CliRunner().invoke(app, list(map(str, arguments)), answer, catch_exceptions=False).stdout
+
+
 def summaries(*arguments, **options):
     """The results of a command with --json, by the name of the study."""
     lines = junoopt(*arguments, "--json", **options).stdout.splitlines()

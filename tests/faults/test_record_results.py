@@ -1,6 +1,7 @@
 """What a study says of itself is so: in the terminal, the JSON and MLflow."""
 
 import json
+import shlex
 import shutil
 import threading
 from functools import partial
@@ -9,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pandas as pd
 import pytest
-from support import mlflow_client, write_events, write_study
+from support import command, mlflow_client, write_events, write_study
 
 import junoopt
 from junoopt.cli.results import show
@@ -99,12 +100,12 @@ def test_a_worse_rerun_shows_both_scores_and_a_way_back_that_works(run, folder):
     assert worse["former_champion"]["test"]["rmse"] == good["best"]["test"]["rmse"]
     for summary in (good, worse):
         assert f"{summary['best']['validation']['rmse']:#.5g}" in text
-    assert 'load_model("models:/rerun/2")' in text
+    assert 'load_model("models:/rerun/2"' in text
     client = mlflow_client(folder)
     note = client.get_run(good["run_id"]).data.tags["mlflow.note.content"]
     assert "models:/rerun/1" in note and "@champion" not in note
     assert junoopt.load_model("rerun", folder).columns == ["b"]
-    exec("\n".join(line.strip() for line in text.split("To go back:\n")[1].splitlines()[:2]))
+    command(*shlex.split(text.split("To go back: junoopt")[1].splitlines()[0]))
     assert len(junoopt.load_model("rerun", folder).columns) == 8
 
 

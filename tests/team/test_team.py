@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import requests
-from services import DOCKER, SECRETS, Team, kill_tree, postgres_programs
+from services import DOCKER, SECRETS, Team, is_healthy, kill_tree, postgres_programs
 from support import COMMAND, junoopt, scores, summaries, wait_until, write_events, write_study
 
 import junoopt as package
@@ -111,13 +111,6 @@ def test_a_study_outlives_a_node_and_an_outage_of_the_server(tmp_path):
         contents = [file.read_bytes() for file in stored if file.is_file()]
         for secret in team.secrets.values():
             assert not any(secret.encode() in text for text in [*contents, str(runs()).encode()])
-
-
-def is_healthy():
-    try:
-        return requests.get("http://127.0.0.1:5000/health", timeout=5).ok
-    except requests.RequestException:
-        return False
 
 
 @pytest.mark.own_network

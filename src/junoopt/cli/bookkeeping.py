@@ -92,6 +92,8 @@ def _print_deletion(deletion: "Deletion") -> None:
         write(f"  The alias {alias} " + (f"moves to version {version}" if version else "goes"))
     if deletion.followers:
         write(f"These started from it, and stay whole: {', '.join(deletion.followers)}")
+        if deletion.kept and deletion.kept[-1].number < deletion.rounds[-1].number:
+            write(f"  When they are next run, they start from round {deletion.kept[-1].number}")
 
 
 def _numbered(noun: str, numbers: list[str]) -> str:

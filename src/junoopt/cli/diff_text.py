@@ -53,7 +53,7 @@ def _cell(value: Any, other: Any) -> str:
             return f"{len(value)}, with {', '.join(own[:MOST_ITEMS])}{more}"
         is_reordered = len(value) == len(other) and all(item in value for item in other)
         if not is_reordered:
-            return str(len(value))
+            return f"{len(value)} of those"
     if isinstance(value, list):
         return ", ".join(_cell(item, None) for item in value)
     return "-" if value is None else value if isinstance(value, str) else json.dumps(value)

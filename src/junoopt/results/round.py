@@ -101,7 +101,7 @@ class RoundResult:
         return Standing(len(trials), ended, *scores)
 
     def ranks(self, first: TrialResult | None = None) -> dict[str, int]:
-        """By run, from 1: the champion or `first`, the other conditions' best, and then the rest."""
+        """By run, from 1: the champion or `first`, the other conditions' best, then the rest."""
         conditions = sorted(self.conditions, key=lambda condition: not condition.is_champion)
         ordered = [first, *(each.best for each in conditions)]
         ordered += [trial for each in conditions for trial in each.rivals] + self.trials

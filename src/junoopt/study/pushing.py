@@ -84,8 +84,9 @@ def _originals(local: Stored, source: Tracker, study: str) -> list[_Original]:
         with_models = [it.run_id for it in trials if it.run_id in runs and it.state == "complete"]
         if not source.has_files(round_, with_models):
             raise InputError(
-                f"{study}: files of round {round_.number} are gone from {local.workspace.artifacts}."
-                f" Restore them, or run: junoopt delete {study} --round {round_.number}"
+                f"{study}: files of round {round_.number} are gone from "
+                f"{local.workspace.artifacts}. Restore them, or run: "
+                f"junoopt delete {study} --round {round_.number}"
             )
         originals.append(_Original(round_, trials, parent, of_trials))
     if not originals:
@@ -111,7 +112,8 @@ def _copy(
         copier.start(each.run)
     runs, sent = [run for each in originals for run in each.trial_runs], 0
     with progress_bar(f"{study}: runs") as update:
-        for done, is_sent in enumerate(in_threads(UPLOADS_AT_ONCE)(copier.copy, runs), 1):
+        uploads = in_threads(UPLOADS_AT_ONCE)(copier.copy, [(run,) for run in runs])
+        for done, is_sent in enumerate(uploads, 1):
             sent += is_sent
             update(done, len(runs))
     copier.copy_versions()

@@ -1,6 +1,7 @@
 """A study file that trains a round's model again."""
 
 import io
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,8 @@ def reproducing_file(result: RoundResult, trial: TrialResult | None, is_portable
         folder = result.round.study_file(result.workspace).parent
         settings = {key: rebase(value, folder, None, key) for key, value in settings.items()}
     writer, text = YAML(typ="safe", pure=True), io.StringIO()
-    writer.sort_base_mapping_type_on_output, writer.width = False, 100  # type: ignore[assignment]
+    writer.default_flow_style, writer.width = False, 1000
+    writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     writer.dump(settings, text)
     lines = printable("\n".join(_about(result, trial))).splitlines()
     return "".join(f"# {line}\n" for line in lines) + text.getvalue()
@@ -68,8 +70,11 @@ def _about(result: RoundResult, trial: TrialResult) -> list[str]:
     round_ = result.round
     versions = recorded_versions(Workspace(result.workspace), round_)
     lines = [f"{round_.study}, round {round_.number}, trial {trial.number}: {trial.name}"]
-    lines.append("These releases and inputs give the same model, bit for bit:")
-    lines.append("  " + ", ".join(f"{name} {version}" for name, version in versions.items()))
+    lines.append("The same model, bit for bit, needs these releases and inputs:")
+    releases = ", ".join(f"{name}={version}" for name, version in versions.items())
+    lines += textwrap.wrap(
+        releases, 96, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+    )
     lines += [f"  {name}: {digest}" for name, digest in round_.inputs.items()]
     if round_.identity["code"] == ["format 1"]:
         lines.append("This junoopt splits and trains otherwise than the one that ran the round.")

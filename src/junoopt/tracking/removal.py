@@ -37,7 +37,7 @@ def find_traces(tracker: Tracker, rounds: list[Round]) -> Traces:
             raise InputError(
                 f"{study}: the runs of round {round_.number} are in "
                 f"{round_.tracking_uri or 'the mlflow.db of a workspace'}, and not in "
-                f"{without_password(tracker.uri)}. Set MLFLOW_TRACKING_URI as it was for that round."
+                f"{without_password(tracker.uri)}. Set MLFLOW_TRACKING_URI as it was then."
             )
         runs += tracker.runs(round_, "", ViewType.ALL) if round_.experiment_id else []
     ids = {run.info.run_id for run in runs}
