@@ -13,7 +13,7 @@ from junoopt.export.cpp_expressions import (
     needs_integers,
     string_literal,
 )
-from junoopt.runtime.forest import Forest
+from junoopt.runtime.forest import LEAF, Forest
 from junoopt.runtime.onnx_model import OnnxModel
 from junoopt.runtime.parts import Part, output_column
 from junoopt.runtime.predictor import Predictor
@@ -59,16 +59,14 @@ def _part(part: Part, evaluated: dict[str, str], outputs: list[str]) -> dict[str
 
 
 def _trees(forest: Forest) -> dict[str, object]:
-    nodes = zip(forest.value, forest.feature, forest.left, forest.missing_left, strict=True)
+    following, cells, _ = forest.moves
+    nodes = zip(forest.value, (cells + 1) * (forest.left != LEAF), following, strict=True)
     return {
         "margins": [
             (float_literal(start), forest.roots[forest.adds_to == number].tolist())
             for number, start in enumerate(forest.start)
         ],
-        "nodes": [
-            f"{{{float_literal(value)},{feature},{left},{int(side)}}}"
-            for value, feature, left, side in nodes
-        ],
+        "nodes": [f"{{{float_literal(value)},{cell},{child}}}" for value, cell, child in nodes],
     }
 
 

@@ -110,7 +110,7 @@ def _margins(
     ]
     matrix = graph.add("Concat", *[graph.add("Unsqueeze", x, axis) for x in singles], axis=1)
     if isinstance(part.model, Forest):
-        margins = _tree_ensemble(graph, part.model, matrix)
+        margins = tree_ensemble(graph, part.model, matrix)
     else:
         functions.append(_as_function(f"part_{len(functions)}", part.model.content))
         margins = graph.add(functions[-1].name, matrix, domain=OWN_DOMAIN)
@@ -127,7 +127,7 @@ def _as_function(name: str, content: bytes) -> onnx.FunctionProto:
     return helper.make_function(OWN_DOMAIN, name, *ends, [*constants, *graph.node], OPSETS)
 
 
-def _tree_ensemble(graph: Graph, forest: Forest, matrix: str) -> str:
+def tree_ensemble(graph: Graph, forest: Forest, matrix: str) -> str:
     tree = forest.tree_of_node
     first = forest.roots[tree]
     node = np.arange(len(tree)) - first
