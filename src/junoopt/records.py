@@ -177,11 +177,25 @@ class TrialRecord(Findings):
     condition: dict[str, Any]
     params: dict[str, Any]
     features: list[str] = field(default_factory=list)
-    state: Literal["complete", "pruned", "failed", "lost"] = "failed"
-    """A pruned trial is behind a complete one. A lost one's workers kept dying: it runs again."""
+    state: Literal["complete", "pruned", "small", "failed", "lost"] = "failed"
+    """A pruned trial is behind a complete one. A small one only ranks settings, and has no model.
+
+    A lost one's workers kept dying: it runs again.
+    """
+    share: float = 1.0
+    """Of the events, on its rung of a ladder."""
+    refit_of: str | None = None
+    """The key of the winner that it trained again, on validation events too."""
     run_id: str = ""
     seconds: float = 0.0
     fit_seconds: float = 0.0
+    round_seconds: float = 0.0
+    """The part of `fit_seconds` in rounds of boosting, or epochs."""
+    rounds: int = 0
+    """Summed over its `fits`, of which wrappers and folds make several."""
+    kept_rounds: int = 0
+    fits: int = 1
+    threads: int = 1
     search_seconds: float = 0.0
     """How long its search had run, over all resumes, when it ended."""
     ended: str = ""
@@ -230,6 +244,16 @@ class TrialDetails:
 
 
 @dataclass
+class FirstFit:
+    """What a refit needs of the fit on training events alone. It is never stored."""
+
+    choices: list[Any]
+    curve: list[float]
+    predictions: Any
+    """Of the validation events."""
+
+
+@dataclass
 class Outcome:
     """A trial, with what goes into its MLflow run alone."""
 
@@ -238,6 +262,7 @@ class Outcome:
     model_files: dict[str, bytes] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
     """The other fields of `TrialDetails`."""
+    first_fit: FirstFit | None = None
 
 
 @dataclass

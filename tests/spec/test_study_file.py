@@ -86,7 +86,7 @@ def test_other_spellings_give_the_clean_files_study(plan_of, text):
         ("search: {space: {model.gamma: {low: 0, high: 1}}}", r"a range with a `step`"),
         ("search: {space: {model.gamma: {low: 1, high: 0}}}", r"`low` must be less"),
         ("search: {method: tpe}", r"tpe needs a `space`"),
-        ("search: {trials: 5}", r"bound random and tpe"),
+        ("search: {trials: 5}", r"bound auto, random and tpe"),
         ("search: {compare: {name: [a, b]}}", r"name cannot vary"),
         ("start_from: other", r"no finished study is named other"),
     ],
@@ -123,13 +123,13 @@ def test_input_past_a_limit_is_refused(plan_of, text):
 def test_set_uses_dotted_paths_and_yaml_values(plan_of):
     plan = plan_of(CLEAN, "model.gamma=1e-2", "search.space.data.window_ns=[75, 125]")
     assert plan.study.model.gamma == 0.01
-    assert list(plan.grid()) == [{"data.window_ns": 75}, {"data.window_ns": 125}]
+    assert list(plan.grid({})) == [{"data.window_ns": 75}, {"data.window_ns": 125}]
 
 
 def test_setting_a_varied_key_fixes_it(plan_of):
     text = "search: {space: {data.window_ns: [75, 125], model.max_depth: [2, 3]}}"
     plan = plan_of(text, "data.window_ns=250")
-    assert [plan.trial(point).data.window_ns for point in plan.grid()] == [250, 250]
+    assert [plan.trial(point).data.window_ns for point in plan.grid({})] == [250, 250]
 
 
 def test_a_range_takes_the_type_of_its_key(plan_of):

@@ -11,6 +11,10 @@ def print_plan(plan: dict[str, Any]) -> None:
     if plan["method"] == "greedy":
         refits = f"up to {REFITS}" if plan["screen"] else f"up to {max(plan['features'])}"
         trials = f"1 with all features, then {refits} for each feature selected"
+    elif plan["has_ladder"]:
+        points = f"{plan['points']:,} small ones" if plan["points"] else "small ones"
+        trials = f"{points}, then the best in full"
+        trials += f", within {plan['minutes']:g} minutes" if plan["minutes"] else ""
     else:
         limits = [plan["trials"] and f"{plan['trials']:,}"]
         limits.append(plan["minutes"] and f"as many as start in {plan['minutes']:g} minutes")

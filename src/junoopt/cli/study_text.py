@@ -64,6 +64,11 @@ def _print_trials(result: RoundResult, condition: ConditionResult) -> None:
     print_table(header, rows, text_columns=3)
     if len(shown) < len(condition.trials):
         write(f"and {len(condition.trials) - len(shown)} more trials, which --json lists")
+    if any(trial.state == "small" for trial in shown):
+        write("Small trials, with fewer events or a higher rate, only rank settings.")
+    rivals = condition.rivals
+    if rivals and condition.steps is None and all(trial.ties for trial in rivals):
+        write(f"All {len(rivals) + 1} ranked trials tie: these events cannot tell them apart.")
     for baseline in condition.baselines:
         for line in baseline_lines(baseline, result.round.metrics):
             write(line)
@@ -96,8 +101,12 @@ def _print_comparison(result: RoundResult) -> None:
 
 
 def _print_choices(result: RoundResult, best: TrialResult) -> None:
+    searched = result.round.search["space"] | best.condition
     for path, dimension in result.round.search["space"].items():
-        write(f"  {path}: {show(best.params[path])}, from {show_dimension(dimension)}")
+        if path in best.params:
+            write(f"  {path}: {show(best.params[path])}, from {show_dimension(dimension)}")
+    for path in [path for path in best.params if path not in searched]:
+        write(f"  {path}: {show(best.params[path])}")
     if (epsilon := result.champion.epsilon) is not None:
         write(f"Selected: {', '.join(best.features)}")
         write(f"  The aim was to come within {epsilon:.3g} of all features.")

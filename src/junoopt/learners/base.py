@@ -19,6 +19,10 @@ class Learner(ModelSettings):
     tasks: ClassVar[tuple[str, ...]] = ("regression", "classification")
     search_space: ClassVar[dict[str, Any]] = {}
     """What is worth varying, as under `search.space`."""
+    first_points: ClassVar[tuple[dict[str, Any], ...]] = ()
+    """Points of that space that often do well, from the cheapest. `method: auto` starts there."""
+    is_boosted: ClassVar[bool] = False
+    """If so it has `learning_rate`, `n_estimators` and `early_stopping_rounds`, and a `History`."""
     takes_many_classes: ClassVar[bool] = False
     """If not, it is only given signal and background: each of more classes against the rest."""
     takes_gradients: ClassVar[bool] = False

@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from junoopt.data.dataset import Sample, each_target
+from junoopt.learners.course import Course, Rounds
 from junoopt.runtime.expressions import Node
 from junoopt.runtime.parts import PREDICTION, Part, class_scores
 from junoopt.runtime.purity_trees import MEAN_PURITY
@@ -56,6 +57,9 @@ class Job:
     targets: list[str] = field(default_factory=list)
     """As the study names them. Of several, a learner is given one at a time."""
     outer: Restated | None = None
+    course: Course = field(default_factory=Course)
+    rounds: Rounds | None = None
+    """For the learner's `History`."""
 
     @property
     def samples(self) -> dict[str, Sample]:

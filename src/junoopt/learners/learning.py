@@ -9,6 +9,7 @@ from junoopt.learners.wrappers.classes import balance_classes, one_against_rest
 from junoopt.learners.wrappers.cross_apply import cross_apply
 from junoopt.learners.wrappers.quantiles import add_quantiles
 from junoopt.learners.wrappers.ranges import split_into_ranges
+from junoopt.learners.wrappers.refit import follow_course
 from junoopt.learners.wrappers.relative_to import relative_to
 from junoopt.learners.wrappers.sidebands import fill_between_sidebands
 from junoopt.learners.wrappers.target import standardise, transform_target
@@ -29,6 +30,7 @@ _REGRESSION = (
     transform_target,
     leave_out_wild_targets,
     standardise,
+    follow_course,
 )
 _CLASSIFICATION = (
     cross_apply,
@@ -38,6 +40,7 @@ _CLASSIFICATION = (
     balance_classes,
     even_out_weights,
     one_against_rest,
+    follow_course,
 )
 
 

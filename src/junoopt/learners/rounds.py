@@ -1,11 +1,13 @@
 """Following a fit round by round: its curve, its best round, and when it should end."""
 
+import time
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from junoopt.learners.boosting.losses import Loss
-from junoopt.learners.pruning import is_hopeless
+from junoopt.learners.course import Rounds
+from junoopt.learners.pruning import FIRST_SUMMED_RATE, is_hopeless
 
 SQUARED_ERROR = "reg:squarederror"
 
@@ -27,11 +29,16 @@ class History:
     _least_loss: float = np.inf
     _lowest: list[float] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._rounds, self._start = self.loss.job.rounds or Rounds(), time.perf_counter()
+        self.most_rounds = min(self.most_rounds, self._rounds.most or self.most_rounds)
+        self.patience = self.patience if self._rounds.stops_early else None
+
     @property
     def is_over(self) -> bool:
         rounds = len(self.curve)
         is_stalled = rounds - self.best_round == self.patience
-        return rounds == self.most_rounds or is_stalled or self.is_pruned
+        return rounds == self.most_rounds or is_stalled or self.is_pruned or self._rounds.is_late
 
     @property
     def rounds_to_keep(self) -> int:
@@ -46,3 +53,8 @@ class History:
             self._least_loss, self.best_round = watched, len(self.curve)
         if job.pruning_threshold is not None and not self.is_over:
             self.is_pruned = is_hopeless(self._lowest, job.pruning_threshold, self.learning_rate)
+        rounds, now = self._rounds, time.perf_counter()
+        rounds.ran, rounds.kept = len(self.curve), self.rounds_to_keep
+        rounds.seconds = now - self._start
+        is_usable = rounds.ran * self.learning_rate >= FIRST_SUMMED_RATE
+        rounds.is_late = now > (rounds.deadline or np.inf) and is_usable and not self.is_over

@@ -60,7 +60,7 @@ def objective(result: "RoundResult") -> Iterator[Drawing]:
 
 
 def history(result: "RoundResult") -> Iterator[Drawing]:
-    if result.round.method in ("random", "tpe") and shown_conditions(result):
+    if result.round.method in ("random", "tpe", "auto") and shown_conditions(result):
         caption = "The trials in the order they were started. The line is the best so far."
         plot, height = partial(_plot_history, result), 3.2 + _legend_height(result)
         numbers = partial(_numbers, result, _scored(result))
@@ -102,7 +102,8 @@ def _plot_against_settings(result: "RoundResult", columns: int, axes: Axes) -> N
     for panel, (path, dimension) in zip(panels, space.items(), strict=True):
         place_of = setting_axis(panel, path, dimension)
         spread = 0.05 * panel.bbox.width / panel.figure.dpi if isinstance(dimension, list) else 0
-        places = {trial.number: place_of(trial.params[path]) for trial in _scored(result)}
+        own = (trial for trial in _scored(result) if path in trial.params)
+        places = {trial.number: place_of(trial.params[path]) for trial in own}
         _plot_trials(panel, result, places, spread)
     _add_legend(axes, result)
 
@@ -164,13 +165,16 @@ def _plot_trials(
     with_errors: bool = True,
 ) -> None:
     """Conditions are set side by side over `spread` inches, so that none hides another."""
-    conditions, everything = shown_conditions(result), _scored(result)
+    conditions = shown_conditions(result)
+    if not (everything := [trial for trial in _scored(result) if trial.number in places]):
+        return
     for number, condition in enumerate(conditions):
         aside = ((number + 0.5) / len(conditions) - 0.5) * spread
         shift = axes.transData + ScaledTranslation(aside, 0, axes.figure.dpi_scale_trans)
         own: dict[str, Any] = {"color": colour(number), "transform": shift}
         for mark, (_, style) in MARKS.items():
-            if trials := [trial for trial in condition.trials if condition.mark(trial) == mark]:
+            placed = (trial for trial in condition.trials if trial.number in places)
+            if trials := [trial for trial in placed if condition.mark(trial) == mark]:
                 x, y = [places[trial.number] for trial in trials], _scores(trials, result)
                 if len(everything) > MOST_ERROR_BARS and mark != "best":
                     style = style | {"markersize": 2.5, "markeredgewidth": 0.5}

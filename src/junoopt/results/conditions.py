@@ -72,7 +72,8 @@ class ConditionResult:
     @property
     def rivals(self) -> list[TrialResult]:
         """The other ranked trials, from the nearest."""
-        ranked = [t for t in self.trials if t is not self.best and t.distance is not None]
+        own = {self.best.key, self.best.refit_of} if self.best else set()
+        ranked = [t for t in self.trials if t.key not in own and t.distance is not None]
         return sorted(ranked, key=lambda trial: trial.distance or 0)
 
     @property
@@ -82,15 +83,22 @@ class ConditionResult:
     def rows(self, most: int) -> list[TrialResult]:
         """The trials that a table lists: greedy's steps, or all in order, or the best first."""
         if self.steps is not None:
-            return list(filter(None, [self.all_features, *self.steps]))
+            refit = self.best if self.best and self.best.refit_of else None
+            return list(filter(None, [self.all_features, *self.steps, refit]))
         if len(self.trials) <= most:
             return self.trials
-        return sorted(self.trials, key=lambda t: (t.distance is None, t.distance or 0))[:most]
+        return sorted(self.trials, key=self._place)[:most]
+
+    def _place(self, trial: TrialResult) -> tuple:
+        is_small = trial.state == "small"
+        rank = trial.distance is None, trial.distance or 0
+        return trial is not self.best, *rank, is_small, -trial.share
 
     def mark(self, trial: TrialResult) -> str:
         """best, tie, nothing, or the state of a trial that is not complete."""
         if trial.state != "complete":
-            return trial.state
+            is_share = trial.state == "small" and trial.share < 1
+            return f"small, 1/{1 / trial.share:.0f}" if is_share else trial.state
         if trial is self.best:  # a condition's only trial has won nothing
             return "" if self.values and len(self.trials) == 1 else "best"
         return "tie" if trial.ties else ""
@@ -102,16 +110,19 @@ def condition_result(
     alias, objective = condition.alias, round_.objective_facts
     trials = [TrialResult(**vars(record), alias=alias) for record in condition.own(records)]
     complete = [trial for trial in trials if trial.state == "complete"]
+    rivals = [trial for trial in complete if trial.refit_of is None]
     result = ConditionResult(condition.values, alias, condition.is_champion, trials, None)
     if round_.method == "greedy":
         everything = result.all_features = next((t for t in trials if t.key == ALL_FEATURES), None)
         result.steps = []
         if everything and everything.state == "complete":
             result.epsilon = epsilon_for(round_.search["epsilon"], objective, everything)
-            result.steps = _steps(complete, condition.features, objective)
+            result.steps = _steps(rivals, condition.features, objective)
         result.best = result.steps[-1] if result.steps else None
     else:
-        result.best = min(complete, key=lambda trial: trial.cost(objective), default=None)
+        result.best = min(rivals, key=lambda trial: trial.cost(objective), default=None)
+    if winner := result.best:
+        result.best = next((it for it in complete if it.refit_of == winner.key), winner)
     for trial in complete:
         if result.best and trial.unscored == result.best.unscored:
             gap = difference(trial, result.best, objective)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from junoopt.results.round import RoundResult
 
 _OF_A_TRIAL = (
-    *("number", "name", "state", "run_id", "seconds", "fit_seconds", "params", "features"),
+    *("number", "name", "state", "share", "run_id", "seconds", "fit_seconds", "params", "features"),
     *("validation", "test", "per_energy", "resolution_of", "events", "effective_events"),
     *("skill", "overtrained", "confusion", "working_point", "ranges", "flatness"),
     *("coverage", "targets"),

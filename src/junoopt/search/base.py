@@ -1,11 +1,12 @@
 """What every search method offers the study loop."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from junoopt.records import TrialRecord
 from junoopt.spec.plan import label
+from junoopt.trial.terms import Terms
 
 
 @dataclass
@@ -19,12 +20,19 @@ class Proposal:
     """Empty for all of the study's features."""
     pruning_threshold: float | None = None
     """The validation loss that it has to be able to reach."""
+    share: float | None = None
+    """Of the events, if it is a small trial."""
+    terms: Terms = field(default_factory=Terms)
+    threads: int | None = None
+    """By default the waiting trials share the cores."""
+    refit_of: str | None = None
 
     def as_trial(self, number: int, condition: dict[str, Any], study: str) -> TrialRecord:
         """The record that the trial will fill in."""
         name = " ".join(filter(None, [label(condition), self.name])) or study
         params = condition | self.params
-        return TrialRecord(number, self.key, name, condition, params, self.features)
+        trial = TrialRecord(number, self.key, name, condition, params, self.features)
+        return replace(trial, share=self.share or 1.0, refit_of=self.refit_of)
 
 
 @dataclass

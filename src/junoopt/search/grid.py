@@ -5,15 +5,20 @@ from collections import deque
 from junoopt.records import TrialRecord
 from junoopt.search.base import Proposal, Searcher
 from junoopt.search.space import as_text
+from junoopt.spec.axes import Point
 from junoopt.spec.plan import Plan, label
 
 
 class GridSearch(Searcher):
     learns_from_results = False
 
-    def __init__(self, plan: Plan, earlier: list[TrialRecord]) -> None:
+    def __init__(
+        self, plan: Plan, earlier: list[TrialRecord], condition: Point | None = None
+    ) -> None:
         done = {trial.key for trial in earlier}
-        self._points = deque(point for point in plan.grid() if as_text(point) not in done)
+        self._points = deque(
+            point for point in plan.grid(condition or {}) if as_text(point) not in done
+        )
 
     @property
     def unasked(self) -> int:

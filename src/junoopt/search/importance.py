@@ -28,7 +28,9 @@ def setting_importance(result: "RoundResult") -> dict[str, float]:
         study = optuna.create_study(direction="minimize")
     study.add_trials(
         optuna.create_trial(
-            params=space.to_optuna(trial.params), distributions=space.distributions, value=cost
+            params=(params := space.to_optuna(trial.params)),
+            distributions={path: space.distributions[path] for path in params},
+            value=cost,
         )
         for trial, cost in zip(trials, costs, strict=True)
     )

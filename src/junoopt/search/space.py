@@ -11,6 +11,7 @@ from optuna.distributions import (
 )
 
 from junoopt.spec import Range
+from junoopt.spec.axes import holds
 
 Dimension = list[Any] | Range | dict[str, Any]
 """A round stores a range as a mapping."""
@@ -18,23 +19,25 @@ Dimension = list[Any] | Range | dict[str, Any]
 
 class Space:
     def __init__(self, dimensions: dict[str, Dimension]) -> None:
-        self.distributions = {path: _distribution(item) for path, item in dimensions.items()}
-        self._choices = {
-            path: {_as_choice(value): value for value in item}
+        self._dimensions = {
+            path: Range(**item) if isinstance(item, dict) else item
             for path, item in dimensions.items()
-            if isinstance(item, list)
         }
+        self.distributions = {path: _distribution(it) for path, it in self._dimensions.items()}
 
     def to_optuna(self, values: dict[str, Any]) -> dict[str, Any]:
-        return {path: _as_choice(values[path]) for path in self.distributions if path in values}
+        """Without those that lie outside the space, as a ladder's learning rates may."""
+        return {
+            path: as_choice(values[path])
+            for path, dimension in self._dimensions.items()
+            if path in values and holds(dimension, values[path])
+        }
 
-    def from_optuna(self, params: dict[str, Any]) -> dict[str, Any]:
-        return {path: self._value(path, params[path]) for path in self.distributions}
-
-    def _value(self, path: str, param: Any) -> Any:
-        if path in self._choices:
-            return self._choices[path][param]
-        has_steps = isinstance(param, float) and getattr(self.distributions[path], "step", None)
+    def value(self, path: str, param: Any) -> Any:
+        """The study's value for one of Optuna's."""
+        if isinstance(dimension := self._dimensions[path], list):
+            return dimension[[as_choice(value) for value in dimension].index(param)]
+        has_steps = isinstance(param, float) and dimension.step
         return float(f"{param:.12g}") if has_steps else param  # 0.3, whichever sum gave it
 
 
@@ -42,15 +45,14 @@ def as_text(value: Any) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def _as_choice(value: Any) -> Any:
+def as_choice(value: Any) -> Any:
     """Optuna's choices must be plain, and ours may be lists or mappings."""
     return as_text(value) if isinstance(value, list | dict) else value
 
 
-def _distribution(dimension: Dimension) -> BaseDistribution:
-    if isinstance(dimension, list):
-        return CategoricalDistribution([_as_choice(value) for value in dimension])
-    span = Range(**dimension) if isinstance(dimension, dict) else dimension
+def _distribution(span: list[Any] | Range) -> BaseDistribution:
+    if isinstance(span, list):
+        return CategoricalDistribution([as_choice(value) for value in span])
     if isinstance(span.low, int):
         return IntDistribution(span.low, int(span.high), log=span.log, step=int(span.step or 1))
     return FloatDistribution(span.low, span.high, log=span.log, step=span.step)

@@ -35,7 +35,7 @@ from junoopt.search.space import Dimension, Space
 from junoopt.search.team_lock import TeamLocks
 from junoopt.workspace import Workspace, sqlite_url
 
-_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
+_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "small": TrialState.PRUNED}
 
 
 class TrialStorage(TrialReader):

@@ -55,6 +55,8 @@ class ModelSettings(Section):
     """Also predict these quantiles of each event's target: [0.16, 0.84] is a 68% interval."""
     flat_in: str | None = None
     """Train for a background efficiency that does not depend on this variable."""
+    refit: bool = False
+    """Train the winner again, on training and validation events. `method: auto` makes it true."""
 
     @property
     def estimate_columns(self) -> list[str]:

@@ -5,20 +5,42 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import product, starmap
 from math import prod
 from pathlib import Path
 from typing import Any
 
 from junoopt.errors import InputError, without_password
 from junoopt.spec.attachments import NO_ATTACHMENTS, Attachments
+from junoopt.spec.axes import (
+    KIND,
+    Axis,
+    by_path,
+    completed,
+    count_points,
+    holds,
+    in_order,
+    points,
+    way_to,
+)
 from junoopt.spec.data import choice_paths, data_keys
 from junoopt.spec.search import MAX_TRIALS, Range
 from junoopt.spec.settings import Settings, resolve, with_values
+from junoopt.spec.spaces import (
+    PATIENCE,
+    RATE,
+    ROUNDS,
+    as_axis,
+    kinds_for_auto,
+    learner_axes,
+    with_its_kinds,
+    with_settled_when,
+)
 from junoopt.spec.study import Study
 
 MAX_TABLES = 1000
+REFIT = "model.refit"
 _NEVER_VARIED = ("name", "task", "objective", "search", "start_from", "stress", "units")
 
 
@@ -46,15 +68,20 @@ class Plan:
         self._refuse_misplaced_keys()
         compared = [dict(pairs) for pairs in _combinations(self.search.compare)]
         self.conditions = _with_aliases(compared)
-        self.first_values = compared[0] | {
-            path: dimension.low if isinstance(dimension, Range) else dimension[0]
-            for path, dimension in self.search.space.items()
-        }
+        self._fixed = {key: value for key, value in self.given.items() if key != "search"}
+        if self.search.method == "auto" and not self.fixes(REFIT):
+            self._fixed = (
+                with_values(self._fixed, {REFIT: True}) if self._has_keys() else self._fixed
+            )
         self._varied: dict[str, list[Any]] = {}
-        self._resolve(with_values(self.given, self.first_values))  # before a range is blamed
-        self.dimensions = {path: self._dimension(path) for path in self.search.space}
+        self._own_axes = self._written_axes()
+        self.first_values = completed(self._own_axes, compared[0])
+        self._with_search({})  # before a range is blamed
+        self._own_axes = [self._typed(axis) for axis in self._own_axes]
+        self.axes = [*self._own_axes, *map(self._typed, self._learners_axes())]
+        self.dimensions = by_path(self.axes)
         self._varied = self.search.compare | self._lists()
-        self.study = self._resolve(with_values(self.given, self.first_values))
+        self.study = self._with_search({})
         """The first trial, which stands for all in what is not varied."""
         self._check_sizes()
         self._check_values()
@@ -63,64 +90,137 @@ class Plan:
 
     def settings(self, values: Settings) -> Settings:
         """One trial's settings, as a user would write them."""
-        fixed = {key: value for key, value in self.given.items() if key != "search"}
-        return with_values(fixed, self.first_values | values)
+        return with_values(
+            self._fixed, completed(self._own_axes, self.conditions[0].values | values)
+        )
 
     def trial(self, values: Settings, origin: str = "") -> Study:
         return self._resolve(self.settings(values), origin)
 
-    def grid(self) -> Iterator[Settings]:
+    def fixes(self, path: str) -> bool:
+        """Whether the study gives this key of `model` a value, or compares several."""
+        is_written = self._has_keys() and path.split(".")[1] in (self.given.get("model") or {})
+        return is_written or path in self.search.compare
+
+    def default_point(self, given: Settings) -> Settings:
+        """Of the space as it is written: what the study would be without it, as far as it can."""
+        point: Settings = {}
+        for axis in self._own_axes:
+            if axis.path not in given and axis.applies(given | point):
+                point[axis.path] = axis.first
+                with suppress(InputError, KeyError):
+                    others = {path: it for path, it in point.items() if path != axis.path}
+                    own = _by_path(self._resolve(with_values(self._fixed, given | others)))[
+                        axis.path
+                    ]
+                    point[axis.path] = own if holds(axis.values, own) else axis.first
+        return point
+
+    def grid(self, condition: Settings) -> Iterator[Settings]:
         """Every point, with the data keys varying slowest so that trials share their table."""
-        paths = sorted(self.dimensions, key=lambda path: not _shapes_table(path))
-        for pairs in _combinations({path: self.dimensions[path] for path in paths}):
-            point = dict(pairs)
-            yield {path: point[path] for path in self.dimensions}
+        axes = in_order(sorted(self.axes, key=lambda axis: not _shapes_table(axis.path)))
+        for point in points(axes, condition):
+            yield {path: point[path] for path in self.dimensions if path in point}
 
     @property
     def trials_for_each_condition(self) -> int | None:
-        """None where only running tells."""
-        if self.search.method == "grid":
-            return int(self.points)
-        is_counted = self.search.is_sampled and (self.search.trials or not self.search.minutes)
-        return self.trial_limit if is_counted else None
+        """The most that any has, without a refit. None where only running tells."""
+        search = self.search
+        if search.method == "greedy" or search.has_ladder or (search.minutes and not search.trials):
+            return None
+        return max(self.trial_limit(each.values) for each in self.conditions)
 
-    @property
-    def points(self) -> float:
-        """How many the space holds; infinite with a range of real numbers."""
-        dimensions = self.dimensions.values()
-        return prod(item.size if isinstance(item, Range) else len(item) for item in dimensions)
-
-    @property
-    def trial_limit(self) -> int:
-        return int(min(self.search.trial_limit, self.points))
+    def trial_limit(self, condition: Settings) -> int:
+        """How many points the search may try."""
+        size = count_points(self.axes, condition)
+        return int(min(self.search.trial_limit, size) if self.search.is_sampled else size)
 
     def varied_paths(self) -> list[str]:
         """The settings that the search changes, and the defaults that follow them."""
         first = _by_path(self.trial({}))
         varied = dict.fromkeys([*self.search.compare, *self.dimensions])
-        for path, item in (self.search.compare | self.dimensions).items():
+        for axis in [*starmap(Axis, self.search.compare.items()), *self._own_axes]:
+            item = axis.values
             for value in [item.high] if isinstance(item, Range) else item[:MAX_TABLES]:
-                other = _by_path(self.trial({path: value}))
+                other = _by_path(self._trial_on(axis, value))
                 varied |= dict.fromkeys(key for key in first if other.get(key) != first[key])
+        if self.search.has_ladder and self.study.model.is_boosted:
+            varied |= dict.fromkeys([RATE, PATIENCE, ROUNDS])
         return list(varied)
 
     def table_variants(self) -> list[Study]:
         """A trial for each combination of the keys that decide which columns and events it gets."""
-        paths = {path: values for path, values in self._lists().items() if _shapes_table(path)}
+        shaping = [axis for axis in self._own_axes if _shapes_table(axis.path)]
+        deciding = {path for axis in self._own_axes for path in axis.when}
+        if not any(axis.when for axis in shaping):
+            deciding.clear()
+        axes = [axis for axis in self._own_axes if axis in shaping or axis.path in deciding]
         return [
-            self.trial(condition.values | dict(pairs), "search")
+            self.trial(point, "search")
             for condition in self.conditions
-            for pairs in _combinations(paths)
+            for point in points(axes, condition.values)
         ]
 
     def _resolve(self, settings: Settings, origin: str = "") -> Study:
         return resolve(settings, self.file, origin, self.attachments, self._varied)
 
+    def _with_search(self, values: Settings) -> Study:
+        return self._resolve(self.settings(values) | {"search": self.given.get("search")})
+
+    def _trial_on(self, axis: Axis, value: Any, origin: str = "") -> Study:
+        return self.trial(way_to(axis, self._own_axes) | {axis.path: value}, origin)
+
+    def _has_keys(self) -> bool:
+        """If not, resolving says what is wrong with `model`."""
+        return isinstance(self.given.get("model") or {}, dict)
+
     def _lists(self) -> dict[str, list[Any]]:
         return {path: item for path, item in self.dimensions.items() if isinstance(item, list)}
 
+    def _written_axes(self) -> list[Axis]:
+        axes, compare = list(starmap(as_axis, self.search.space.items())), self.search.compare
+        always = {it.path: it.first for it in axes if not it.when and it.path[:6] != "model."}
+
+        def study_with(values: Settings) -> Study:
+            return self._resolve(
+                with_values(self._fixed, self.conditions[0].values | always | values)
+            )
+
+        is_open = self.search.method == "auto" and not (
+            self.fixes(KIND) or KIND in self.search.space
+        )
+        if is_open and (kinds := kinds_for_auto(study_with)):
+            axes.insert(0, Axis(KIND, kinds))
+        varied = compare | {axis.path: axis.values for axis in axes}
+        first_kind = {it.path: it.first for it in axes if it.path == KIND}
+        settled = []
+        for axis in axes:
+            try:
+                own = with_settled_when(axis, varied, lambda: _by_path(study_with(first_kind)))
+                kinds = varied.get(KIND)
+                if own:
+                    settled.append(with_its_kinds(own, kinds) if isinstance(kinds, list) else own)
+            except InputError:
+                raise
+            except ValueError as error:
+                raise self._error(f"search.space: {axis.path}", str(error)) from None
+        if len(ordered := in_order(settled)) < len(settled):
+            raise self._error("search.space", "its keys depend on each other in a circle of `when`")
+        return ordered
+
+    def _learners_axes(self) -> Iterator[Axis]:
+        if self.search.method != "auto":
+            return
+        listed = (self.search.compare | by_path(self._own_axes)).get(KIND)
+        for kind in listed if isinstance(listed, list) else [None]:
+            model = self.trial({KIND: kind} if kind else {}, "search").model
+            fixed = {path for path in model.search_space if self.fixes(path)}
+            fixed |= {axis.path for axis in self._own_axes if not axis.when}
+            for axis in learner_axes(model, self.search, fixed):
+                yield replace(axis, when={KIND: [kind]} | axis.when) if kind else axis
+
     def _error(self, place: str, cause: str) -> InputError:
-        return InputError(f"{self.file}: {place}: {cause}.")
+        return InputError(f"{self.file}: {place}: {cause}{'' if cause[-1] in '.?' else '.'}")
 
     def _refuse_misplaced_keys(self) -> None:
         for path in [*self.search.space, *self.search.compare]:
@@ -128,6 +228,8 @@ class Plan:
                 raise self._error("search", f"{path} cannot vary within one study")
             if self.search.method == "greedy" and path == "model.top_features":
                 raise self._error("search", "greedy selects the features itself")
+            if self.search.method == "auto" and path == "model":
+                raise self._error("search", "auto cannot vary `model` whole. Vary model.kind")
         for path, values in self.search.compare.items():
             if without_secrets(values) != values:
                 cause = "its values name the trials, so they cannot hold a login or a query"
@@ -135,28 +237,31 @@ class Plan:
         for path in self.search.space:
             section, _, key = path.partition(".")
             is_data_key = section == "data" and path not in choice_paths() and _is_data_key(key)
-            if is_data_key or section in ("seed", "yields", "baseline"):
+            if is_data_key or section in ("seed", "yields", "baseline") or path == REFIT:
                 raise self._error(
                     f"search.space: {path}",
                     "it changes the events or how they are scored, so its values cannot compete. "
                     "Put it under `search.compare`",
                 )
 
-    def _dimension(self, path: str) -> list[Any] | Range:
+    def _typed(self, axis: Axis) -> Axis:
+        return replace(axis, values=self._dimension(axis))
+
+    def _dimension(self, axis: Axis) -> list[Any] | Range:
         """A list wherever every value has to be known beforehand; else a range of its own type."""
-        given = self.search.space[path]
+        path, given = axis.path, axis.values
         if isinstance(given, list):
             return given
         place = f"search.space: {path}"
         is_whole = True
         with suppress(InputError):
-            self.trial({path: given.low + min(0.5, (given.high - given.low) / 2)})
+            self._trial_on(axis, given.low + min(0.5, (given.high - given.low) / 2))
             is_whole = False
         step = given.step or (1 if is_whole and not given.log else None)
         if self.search.is_sampled and not _shapes_table(path):
             kind = int if is_whole else float
             for value in (given.low, given.high, given.low + (step or 0)):
-                self.trial({path: value}, "search.space")
+                self._trial_on(axis, value, "search.space")
             bounds = {"low": kind(given.low), "high": kind(given.high)}
             return given.model_copy(update=bounds | {"step": step and kind(step)})
         if step is None:
@@ -178,13 +283,14 @@ class Plan:
             raise self._error("model.top_features", "greedy selects the features itself")
 
     def _check_values(self) -> None:
-        for section, lists in (("space", self._lists()), ("compare", self.search.compare)):
-            for path, values in lists.items():
+        compared = list(starmap(Axis, self.search.compare.items()))
+        for section, axes in (("space", self._own_axes), ("compare", compared)):
+            for axis in axes:
                 seen = set()
-                for value in values:
-                    meaning = self.trial({path: value}, f"search.{section}").model_dump_json()
+                for value in axis.values if isinstance(axis.values, list) else ():
+                    meaning = self._trial_on(axis, value, f"search.{section}").model_dump_json()
                     if meaning in seen:
-                        place = f"search.{section}: {path}"
+                        place = f"search.{section}: {axis.path}"
                         raise self._error(place, f"{show(value)} is listed twice, or has no effect")
                     seen.add(meaning)
 
@@ -205,11 +311,17 @@ class Plan:
         own = {}
         for path, values in self.search.compare.items():
             own[path] = values[-1]
-            others = {key: value for key, value in self.first_values.items() if key != path}
+            left_out = {path, *(axis.path for axis in self._own_axes if axis.when)}
+            others = {key: value for key, value in self.first_values.items() if key not in left_out}
             with suppress(InputError):
-                written = _by_path(self._resolve(with_values(self.given | {"search": {}}, others)))
-                same = [value for value in values if _by_path(self.trial({path: value})) == written]
-                own[path] = same[0] if same else own[path]
+                written = _by_path(self._resolve(with_values(self._fixed, others)))
+                studies = (
+                    self._resolve(with_values(self._fixed, others | {path: it})) for it in values
+                )
+                own[path] = next(
+                    (v for v, it in zip(values, studies, strict=True) if _by_path(it) == written),
+                    own[path],
+                )
         return next(condition for condition in self.conditions if condition.values == own)
 
 

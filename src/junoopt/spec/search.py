@@ -8,6 +8,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from junoopt.spec.base import AnyCase, Count, NonNegative, Positive, Section
 
 MAX_TRIALS = 100_000
+AUTO_MINUTES = 2.0
 
 
 class Range(Section):
@@ -17,6 +18,8 @@ class Range(Section):
     high: int | float
     log: bool = False
     step: Annotated[int | float, Field(gt=0)] | None = None
+    when: dict[str, Any] = Field(default_factory=dict)
+    """It applies only where each of these keys has this value, or one of this list."""
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
@@ -34,24 +37,44 @@ class Range(Section):
 
 
 Choices = Annotated[list[Any], Field(min_length=1)]
+
+
+class Values(Section):
+    """A list with a `when`."""
+
+    values: Choices
+    when: dict[str, Any] = Field(default_factory=dict)
+    """It applies only where each of these keys has this value, or one of this list."""
+
+
+def _form(given: Any) -> str:
+    if isinstance(given, Values) or (isinstance(given, dict) and "values" in given):
+        return "<values>"
+    return "<range>" if isinstance(given, dict | Range) else "<list>"
+
+
 Dimension = Annotated[
-    Annotated[Choices, Tag("<list>")] | Annotated[Range, Tag("<range>")],
-    Discriminator(lambda given: "<range>" if isinstance(given, dict | Range) else "<list>"),
+    Annotated[Choices, Tag("<list>")]
+    | Annotated[Range, Tag("<range>")]
+    | Annotated[Values, Tag("<values>")],
+    Discriminator(_form),
 ]
 
 
 class Search(Section):
-    method: Annotated[Literal["grid", "random", "tpe", "greedy"], AnyCase] = "grid"
+    method: Annotated[Literal["grid", "random", "tpe", "auto", "greedy"], AnyCase] = "grid"
     space: dict[str, Dimension] = Field(default_factory=dict)
     """Choices, by dotted path: the best one wins."""
     compare: dict[str, Choices] = Field(default_factory=dict)
     """Conditions, by dotted path: each value gets its own search and its own best."""
     trials: Annotated[Count, Field(le=MAX_TRIALS)] | None = None
-    """How many trials `random` and `tpe` run for each condition: 30, or no limit with `minutes`."""
+    """How many points are tried for each condition: 30, or no limit with `minutes` or `auto`."""
     minutes: Positive | None = None
-    """`random` and `tpe` start no trial after this time, summed over resumed runs."""
+    """Summed over resumed runs. `auto` (default 2) and a ladder end then; others start no trial."""
+    ladder: bool = False
+    """`random` and `tpe` try each point on a share of the events, and only the best on all."""
     prune: bool = True
-    """`random` and `tpe` stop a trial whose validation curve cannot reach the best."""
+    """`random`, `tpe` and `auto` stop a trial whose validation curve cannot reach the best."""
     epsilon: NonNegative | None = None
     """`greedy` stops within this distance of the all-feature score, in the objective's units.
 
@@ -62,12 +85,16 @@ class Search(Section):
 
     @model_validator(mode="after")
     def _suits_its_method(self) -> Self:
-        if self.is_sampled != bool(self.space) and self.method != "grid":
+        if self.is_sampled != bool(self.space) and self.method not in ("grid", "auto"):
             raise ValueError(
                 f"{self.method} {'needs a' if self.is_sampled else 'takes no'} `space`"
             )
         if not self.is_sampled and (self.trials or self.minutes):
-            raise ValueError(f"`trials` and `minutes` bound random and tpe, not {self.method}")
+            raise ValueError(
+                f"`trials` and `minutes` bound auto, random and tpe, not {self.method}"
+            )
+        if self.ladder and not self.is_sampled:
+            raise ValueError(f"`ladder` is for random and tpe, not {self.method}")
         if both := self.space.keys() & self.compare.keys():
             raise ValueError(f"{min(both)} is under both `space` and `compare`")
         if prod(map(len, self.compare.values())) > 1000:
@@ -76,8 +103,17 @@ class Search(Section):
 
     @property
     def is_sampled(self) -> bool:
-        return self.method in ("random", "tpe")
+        return self.method in ("random", "tpe", "auto")
+
+    @property
+    def has_ladder(self) -> bool:
+        return self.ladder or self.method == "auto"
+
+    @property
+    def time_limit(self) -> float | None:
+        """In minutes."""
+        return self.minutes or (AUTO_MINUTES if self.method == "auto" else None)
 
     @property
     def trial_limit(self) -> int:
-        return self.trials or (MAX_TRIALS if self.minutes else 30)
+        return self.trials or (MAX_TRIALS if self.time_limit else 30)

@@ -33,7 +33,8 @@ class Inspector:
         overviews = [self.overview(study, whole=True) for study in plan.table_variants()]
         check_stress(plan)
         champion = self.overview(plan.trial(plan.champion.values))
-        each = plan.trials_for_each_condition
+        each, search = plan.trials_for_each_condition, plan.search
+        is_counted = search.has_ladder and (search.trials or not search.time_limit)
         roles = dict.fromkeys(role for overview in overviews for role in overview.events)
         return {
             "study": plan.study.name,
@@ -42,7 +43,9 @@ class Inspector:
             "objective": plan.study.objective,
             "conditions": len(plan.conditions),
             "trials": each and each * len(plan.conditions),
-            "minutes": plan.search.minutes,
+            "minutes": plan.search.time_limit,
+            "has_ladder": plan.search.has_ladder,
+            "points": plan.trial_limit(plan.champion.values) if is_counted else None,
             "stress": len(shifts_of(plan.study.stress)),
             "screen": plan.search.screen,
             "features": sorted({len(overview.features) for overview in overviews}),

@@ -23,6 +23,8 @@ class SharedDataset:
     handle: Any
     bytes: int
     training_values: int
+    events: tuple[int, int]
+    """For training and for validation."""
     on_disk: tuple[int, int] | None = None
     """If it is, its events and inputs."""
 
@@ -43,7 +45,8 @@ class DatasetStore:
             values = len(dataset.train) * len(dataset.features)
             events = sum(len(getattr(dataset, role)) for role in ROLES)
             on_disk = (events, len(dataset.expressions)) if dataset.train.folder else None
-            found = SharedDataset(here, here.share(dataset), dataset.nbytes, values, on_disk)
+            sizes = len(dataset.train), len(dataset.validation)
+            found = SharedDataset(here, here.share(dataset), dataset.nbytes, values, sizes, on_disk)
         if found.on_disk:  # a search may come to a kind of model that needs it all in memory
             refuse_too_large(study, *found.on_disk)
             if not self._held:

@@ -1,8 +1,10 @@
 """Keeping the workers busy with a round's trials until its searches have no more."""
 
+import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -11,9 +13,12 @@ from junoopt.execution.executor import Executor, ExecutorError, Resources, Submi
 from junoopt.execution.executors import Executors
 from junoopt.execution.signals import Interrupts
 from junoopt.progress import progress_bar, say
-from junoopt.records import Outcome, Round, TrialRecord
+from junoopt.records import ConditionRecord, FirstFit, Outcome, Round, TrialRecord
+from junoopt.results.conditions import condition_result
 from junoopt.search.base import Proposal, Screening, Searcher
 from junoopt.search.methods import searcher_for
+from junoopt.search.refit import Refit
+from junoopt.search.timed_ladder import Circumstances
 from junoopt.spec import Study
 from junoopt.spec.plan import Plan
 from junoopt.study.datasets import DatasetStore, SharedDataset
@@ -34,6 +39,8 @@ DATASET_COPIES = 2.5
 class ConditionSearch:
     values: dict[str, Any]
     searcher: Searcher
+    leader: tuple[TrialRecord, FirstFit] | None = None
+    """The best trial of this run, with what its refit needs."""
 
 
 class Loop:
@@ -46,20 +53,32 @@ class Loop:
         datasets: DatasetStore,
         interrupts: Interrupts,
         record: Callable[[Outcome], None],
+        started: float,
     ) -> None:
+        """`started` is when the study's minutes began, by `time.monotonic`."""
         self._plan, self._executors, self._datasets = plan, executors, datasets
         self._interrupts, self._record = interrupts, record
-        done = [trial for trial in earlier if trial.state != "lost"]
+        self._round, self._started = round_, started
+        self._done = [trial for trial in earlier if trial.state != "lost"]
         self._searches = [
-            ConditionSearch(condition.values, searcher_for(plan, round_, condition, done))
+            ConditionSearch(
+                condition.values,
+                searcher_for(plan, round_, condition, self._done, partial(self._around, condition)),
+            )
             for condition in round_.conditions
         ]
-        used = {trial.number for trial in done}
+        used = {trial.number for trial in self._done}
         self._numbers = (number for number in count() if number not in used)
-        self._ended = len(done)
         self._running: dict[Submission, tuple[ConditionSearch, TrialRecord | Screening]] = {}
 
     def run(self) -> None:
+        self._run_searches()
+        for search, condition in zip(self._searches, self._round.conditions, strict=True):
+            if self._plan.trial(condition.values).model.refit:
+                self._plan_refit(search, condition)
+        self._run_searches()
+
+    def _run_searches(self) -> None:
         if not self._unasked():
             return
         first = self._plan.table_variants()[0]
@@ -70,11 +89,41 @@ class Loop:
                 executor = self._executors.current(wait=not is_small)
                 self._fill(executor)
                 is_counted = self._plan.trials_for_each_condition or not self._running
-                total = self._ended + len(self._running) + self._unasked()
-                update(self._ended, total if is_counted else 0)
+                total = len(self._done) + len(self._running) + self._unasked()
+                update(len(self._done), total if is_counted else 0)
                 if not self._running:
                     return
                 self._collect(executor)
+
+    def _plan_refit(self, search: ConditionSearch, condition: ConditionRecord) -> None:
+        winner = condition_result(self._round, condition, self._done).best
+        if winner is None or winner.refit_of or not self._leaves_refit():
+            return
+        if any(trial.refit_of == winner.key for trial in condition.own(self._done)):
+            return  # it has failed
+        leader, first_fit = search.leader or (None, None)
+        features = winner.features if self._round.method == "greedy" else []
+        is_known = leader is not None and leader.key == winner.key
+        search.searcher = Refit(winner, features, first_fit if is_known else None)
+
+    def _leaves_refit(self) -> bool:
+        """A condition's only trial has won already, and refits at once."""
+        return self._plan.trials_for_each_condition != 1 or self._plan.search.is_sampled
+
+    def _around(self, condition: ConditionRecord) -> Circumstances:
+        study = self._plan.trial(condition.values)
+        dataset = self._datasets.load(study)
+
+        def most_threads() -> int:
+            executor = self._executors.current(wait=False)
+            return trial_resources(study, replace(dataset, executor=executor), 1).cores
+
+        return Circumstances(
+            *dataset.events,
+            start_seconds=time.monotonic() - self._started,
+            cores=lambda: self._executors.current(wait=False).cores(),
+            most_threads=most_threads,
+        )
 
     def _unasked(self) -> int:
         return sum(search.searcher.unasked for search in self._searches)
@@ -86,19 +135,20 @@ class Loop:
             slots = executor.slots(may_queue=not searcher.learns_from_results)
             while searcher.unasked:
                 busy = sum(submission.resources.cores for submission in self._running)
-                work = searcher.ask() if busy < slots else None
-                if work is None:
+                if work := searcher.ask() if busy < slots else None:
+                    self._send(executor, search, work)
+                elif searcher.unasked:
                     return
-                self._send(executor, search, work)
 
     def _send(
         self, executor: Executor, search: ConditionSearch, work: Proposal | Screening
     ) -> None:
         sent: TrialRecord | Screening
         call: tuple[Any, ...]
+        share = 1.0
         if isinstance(work, Screening):
             study, sent = self._plan.trial(search.values), work
-            call = ("run_screen", study, work.selected, work.candidates, work.keep)
+            call = ("training:run_screen", study, work.selected, work.candidates, work.keep)
             side_by_side = len(self._running) + 1
         else:
             sent = work.as_trial(next(self._numbers), search.values, self._plan.study.name)
@@ -107,13 +157,19 @@ class Loop:
             except InputError as error:  # each value is good, but not this combination
                 self._end(search, _failed(sent, error))
                 return
-            call = ("run_trial", study, sent, work.pruning_threshold)
+            is_rival = work.refit_of is None and self._leaves_refit()
+            terms = replace(work.terms, leaves_refit=is_rival and study.model.refit)
+            function = "small:run_small_trial" if work.share else "training:run_trial"
+            call, share = (function, study, sent, work.pruning_threshold, terms), sent.share
             side_by_side = len(self._running) + 1 + self._unasked()
+            if work.threads:
+                side_by_side = max(1, executor.slots(may_queue=False) // work.threads)
         dataset = self._datasets.shared(study, executor)
+        used = replace(dataset, training_values=int(share * dataset.training_values))
         submission = executor.submit(
-            f"junoopt.trial.training:{call[0]}",
+            f"junoopt.trial.{call[0]}",
             *call[1:],
-            resources=trial_resources(study, dataset, side_by_side),
+            resources=trial_resources(study, used, side_by_side),
             dataset=dataset.handle,
         )
         self._running[submission] = search, sent
@@ -136,8 +192,14 @@ class Loop:
         trial = outcome.trial
         if trial.error:
             say(f"Trial {trial.number} ({trial.name}) failed: {trial.error}")
+        if outcome.first_fit and trial.state == "complete":
+            objective = self._round.objective_facts
+            if not search.leader or trial.cost(objective) < search.leader[0].cost(objective):
+                search.leader = trial, outcome.first_fit
+        outcome.first_fit = None
         search.searcher.tell(trial)
-        self._ended += 1
+        if trial.state != "lost":
+            self._done.append(trial)
         self._record(outcome)
 
 

@@ -150,6 +150,8 @@ def _plan_of(round_: Round, plan: Plan) -> Plan | None:
 def _has_grown_at_most(before: Plan, round_: Round, plan: Plan, inputs: dict[str, str]) -> bool:
     if round_.identity.get("functions", {}) != function_digests(plan):
         return False
+    if _whens(before) != _whens(plan):
+        return False
     old, new = _search(before), _search(plan)
     may_grow = ("compare", "space") if plan.search.method == "grid" else ("compare",)
     for key in old.keys() - {*_BUDGET, *may_grow}:
@@ -199,10 +201,14 @@ def _settings(plan: Plan, values: dict[str, Any]) -> dict[str, Any]:
 
 def _search(plan: Plan) -> dict[str, Any]:
     space = {
-        path: item.model_dump() if isinstance(item, Range) else item
+        path: item.model_dump(exclude={"when"}) if isinstance(item, Range) else item
         for path, item in plan.dimensions.items()
     }
     return plan.search.model_dump(mode="json") | {"space": space}
+
+
+def _whens(plan: Plan) -> list[tuple[str, dict[str, list[Any]]]]:
+    return sorted(((axis.path, axis.when) for axis in plan.axes if axis.when), key=str)
 
 
 def _code(plan: Plan) -> list[str]:

@@ -1,5 +1,6 @@
 """Running study files in order, with one set of workers."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -56,6 +57,8 @@ class Session(ExitStack):
     ) -> None:
         super().__init__()
         self.inspector = Inspector()
+        self._started = time.monotonic()
+        """When the minutes of the next study began."""
         self._stored, self._workspace, self._fresh = stored, stored.workspace, fresh
         self._cache = Cache(self._workspace.cache)
         self._interrupts = self.enter_context(Interrupts())
@@ -83,7 +86,9 @@ class Session(ExitStack):
         if finished:
             news = "only `stress` has changed" if is_due else "nothing has changed"
             say(f"{name}: finished already, and {news}. --fresh starts a new round.")
-        return self._stress(plan, result) if is_due else result
+        result = self._stress(plan, result) if is_due else result
+        self._started = time.monotonic()
+        return result
 
     def _relabel(self, plan: Plan, round_: Round) -> None:
         with self._amending(round_):
@@ -147,9 +152,10 @@ class Session(ExitStack):
         return not tracker.is_active(previous) or tracker.has_files(previous, run_ids)
 
     def _prepare_data(self, plan: Plan) -> None:
-        variants = plan.table_variants()
+        variants, before = plan.table_variants(), time.monotonic()
         with progress_bar(f"{plan.study.name}: events") as update:
             sources.prepare(variants, self._cache, self._executors.map, update)
+        self._started += time.monotonic() - before  # making events uses up no minutes
         self._datasets.load(variants[0])
 
     def _run_round(
@@ -164,8 +170,9 @@ class Session(ExitStack):
                 round_ = open_round(tracker, self._stored, previous, goes_on, fields)
             record = partial(self._recorder.record, trial_storage, round_)
             earlier = trial_storage.trials(round_)
+            arguments = executors, self._datasets, interrupts, record, self._started
             with self._recorder.keeping_time(round_):
-                Loop(plan, round_, earlier, executors, self._datasets, interrupts, record).run()
+                Loop(plan, round_, earlier, *arguments).run()
             self._recorder.flush()
             result = finish(tracker, self._stored, executors.current(wait=False), round_)
         except BaseException as error:

@@ -75,7 +75,10 @@ def scores(trial: Mapping[str, Any]) -> dict[str, float | None]:
 
 
 def trial_metrics(trial: TrialRecord) -> list[Point]:
-    metrics = as_metrics(scores(vars(trial)) | {"seconds": trial.seconds}, 0)
+    # A small trial is scored on fewer events, so it must not sort among the others.
+    prefix = "small_" if trial.state == "small" else ""
+    own = {prefix + key: value for key, value in scores(vars(trial)).items()}
+    metrics = as_metrics(own | {"seconds": trial.seconds}, 0)
     steps = [round(point["energy"] * 1000) for point in trial.per_energy]
     if len(set(steps)) < len(steps) or max(map(abs, steps), default=0) >= 2**53:
         steps = list(range(len(steps)))  # a target in other units may have no whole number of keV

@@ -163,8 +163,8 @@ class Tracker(ExitStack):
         return run_id
 
     def end_trial(self, trial: TrialRecord) -> None:
-        has_model = trial.state in ("complete", "pruned")
-        self.set_status(trial.run_id, "FINISHED" if has_model else "FAILED")
+        has_score = trial.state in ("complete", "pruned", "small")
+        self.set_status(trial.run_id, "FINISHED" if has_score else "FAILED")
 
     @_retried
     def set_status(self, run_id: str, status: str) -> None:

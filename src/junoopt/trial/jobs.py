@@ -31,6 +31,18 @@ def make_job(
     )
 
 
+def effort(job: Job) -> dict[str, Any]:
+    """The fields of a trial's record from which a ladder foresees the time of larger ones."""
+    fits = job.course.fits
+    return {
+        "round_seconds": sum(each.seconds for each in fits),
+        "rounds": sum(each.ran for each in fits),
+        "kept_rounds": sum(each.kept for each in fits),
+        "fits": len(fits) or 1,
+        "threads": job.threads,
+    }
+
+
 def training_events(study: Study, sample: Sample) -> Sample:
     """Where training events are scored too, a dataset holds all, so that rivals share them."""
     count = study.data.train_events

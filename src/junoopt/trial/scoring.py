@@ -23,26 +23,36 @@ def assess(
     is_baseline: bool = False,
 ) -> tuple[dict[str, Scored], Assessment]:
     """For each role of `predictions`, the events that have one; and how good they are."""
+    notes = [
+        f"{missing:,} of {len(prediction):,} {role} events have no prediction, "
+        "and are left out of the scores."
+        for role, prediction in predictions.items()
+        if role != "train" and (missing := (~has_prediction(prediction)).sum())
+    ]
+    scored = scored_roles(study, dataset, samples, predictions)
+    events = {role: replace(each, is_baseline=is_baseline) for role, each in scored.items()}
+    assessment = study.task_kind.assess(study, events)
+    assessment.notes[:0] = notes
+    return events, assessment
+
+
+def scored_roles(
+    study: Study, dataset: Dataset, samples: dict[str, Sample], predictions: dict[str, np.ndarray]
+) -> dict[str, Scored]:
     quantities = []
     if dataset.targets and not dataset.classes:
         values = each_target(np.concatenate([sample.target for sample in samples.values()]))
         pairs = zip(dataset.targets.items(), values, strict=True)
         quantities = [Quantity.of(*target, own) for target, own in pairs]
     quantity = quantities[0] if len(quantities) == 1 else Quantity()
-    events, notes = {}, []
-    for role, prediction in predictions.items():
-        scored = scored_events(study, dataset, samples[role], prediction)
-        events[role] = replace(
-            scored, quantity=quantity, quantities=quantities, is_baseline=is_baseline
+    return {
+        role: replace(
+            scored_events(study, dataset, samples[role], prediction),
+            quantity=quantity,
+            quantities=quantities,
         )
-        if role != "train" and (missing := (~has_prediction(prediction)).sum()):
-            notes.append(
-                f"{missing:,} of {len(prediction):,} {role} events have no prediction, "
-                "and are left out of the scores."
-            )
-    assessment = study.task_kind.assess(study, events)
-    assessment.notes[:0] = notes
-    return events, assessment
+        for role, prediction in predictions.items()
+    }
 
 
 def has_prediction(prediction: np.ndarray) -> np.ndarray:

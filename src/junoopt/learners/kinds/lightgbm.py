@@ -11,6 +11,18 @@ from junoopt.spec.base import Count, Integer, NonNegative, Positive, Share
 if TYPE_CHECKING:
     from junoopt.learners.fitting import Fit, Job
 
+_FIRST_KEYS = [
+    f"model.{key}"
+    for key in (
+        "num_leaves",
+        "min_child_samples",
+        "reg_lambda",
+        "subsample",
+        "colsample_bytree",
+        "extra_trees",
+    )
+]
+
 
 @LEARNERS.add
 class LightGBM(Learner):
@@ -19,14 +31,25 @@ class LightGBM(Learner):
     name = "lightgbm"
     takes_many_classes = True
     takes_gradients = True
+    is_boosted = True
     search_space: ClassVar = {
-        "model.num_leaves": {"low": 6, "high": 256, "log": True},
+        "model.num_leaves": {"low": 6, "high": 512, "log": True},
         "model.learning_rate": {"low": 0.03, "high": 0.3, "log": True},
         "model.min_child_samples": {"low": 2, "high": 200, "log": True},
         "model.reg_lambda": {"low": 0.1, "high": 100.0, "log": True},
         "model.subsample": {"low": 0.5, "high": 1.0},
-        "model.colsample_bytree": {"low": 0.5, "high": 1.0},
+        "model.colsample_bytree": {"low": 0.2, "high": 1.0},
+        "model.extra_trees": [False, True],
     }
+    first_points: ClassVar = tuple(
+        dict(zip(_FIRST_KEYS, values, strict=True))
+        for values in [
+            (16, 20, 1.0, 0.8, 0.4, False),
+            (48, 10, 1.0, 0.8, 0.6, True),
+            (64, 20, 10.0, 0.8, 0.6, False),
+            (192, 10, 10.0, 0.8, 0.8, True),
+        ]
+    )
 
     kind: Literal["lightgbm"] = "lightgbm"
     n_estimators: Count = 3000

@@ -38,6 +38,7 @@ class XGBoost(Learner):
     name = "xgboost"
     takes_many_classes = True
     takes_gradients = True
+    is_boosted = True
     search_space: ClassVar = {
         "model.max_depth": {"low": 3, "high": 10},
         "model.learning_rate": {"low": 0.03, "high": 0.3, "log": True},

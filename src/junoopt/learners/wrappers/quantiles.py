@@ -30,6 +30,11 @@ def add_quantiles(inner: Fitter, learner: Learner, job: Job) -> Fit:
     _check_events(job.validation, shares)
     if (fit := inner(job)).pruned:
         return fit
+    intervals = job.course.settle(lambda: _intervals(inner, fit, shares, job))
+    return replace(fit, parts=fit.parts + intervals)
+
+
+def _intervals(inner: Fitter, fit: Fit, shares: list[float], job: Job) -> list[Part]:
     job = job.on_events(
         *(thinned(it.take(it.weight != 0), MOST_EVENTS) for it in job.samples.values())
     )
@@ -39,11 +44,11 @@ def add_quantiles(inner: Fitter, learner: Learner, job: Job) -> Fit:
     if min(map(lambda a, b: mean_size(a) - LEAST_TRAINING_ERROR * mean_size(b), trained, held)) < 0:
         trained = _out_of_fold_errors(inner, job)
     features = [name for name in job.features if name in fit.ranking]
-    parts = list(fit.parts)
+    parts = []
     for output, train, validation in zip(outputs_of(fit.parts), trained, held, strict=True):
         own = replace(job.on_events(train, validation), features=features, loss=None)
         parts.append(_quantiles_of(output, shares, own))
-    return replace(fit, parts=parts)
+    return parts
 
 
 def _check_events(validation: Sample, shares: list[float]) -> None:

@@ -34,7 +34,8 @@ def transform_target(inner: Fitter, learner: Learner, job: Job) -> Fit:
         )
         held = thinned(job.validation.take(job.validation.weight != 0), EVENTS_TO_JUDGE)
         prediction = predict_parts(fit.parts, held.inputs, job.threads)
-        if explains_the_spread(soft_log.of(held.target), soft_log.of(prediction)):
+        both = soft_log.of(held.target), soft_log.of(prediction)
+        if job.course.settle(lambda: explains_the_spread(*both)):
             return replace(fit, details=fit.details | {"transform": "asinh"})
     return inner(job)
 

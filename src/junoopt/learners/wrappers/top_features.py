@@ -10,7 +10,7 @@ def keep_top_features(inner: Fitter, learner: Learner, job: Job) -> Fit:
     keep = learner.top_features
     if keep is None or keep >= len(job.features):
         return inner(job)
-    ranking = inner(replace(job, pruning_threshold=None)).ranking
+    ranking = job.course.settle(lambda: inner(replace(job, pruning_threshold=None)).ranking)
     # A `relative_to` column is needed whatever its rank, so it takes one of the places.
     needed = learner.estimate_columns
     best = sorted(job.features, key=lambda it: (it not in needed, -ranking.get(it, 0.0)))[:keep]

@@ -29,7 +29,7 @@ def leave_out_wild_targets(inner: Fitter, learner: Learner, job: Job) -> Fit:
     # The wildest targets spoil every residual, so they go first.
     if wild := job.remembered("wild", (), lambda: _wild_targets(job)):
         fit, job = _better_without(wild, inner, job, fit)
-    if not fit.pruned and (wild := _wild_residuals(job, fit)):
+    if not fit.pruned and (wild := job.course.settle(lambda: _wild_residuals(job, fit))):
         fit, job = _better_without(wild, inner, job, fit)
     return fit
 
@@ -79,7 +79,8 @@ def _better_without(
         np.abs(_residuals(each, job.validation, job.threads)) for each in (fit, second)
     )
     gain = (np.abs(job.validation.weight) * (before - after)).sum()
-    if not gain > LEAST_GAIN * (np.abs(tame.validation.weight) * after).sum():
+    least = LEAST_GAIN * (np.abs(tame.validation.weight) * after).sum()
+    if not job.course.settle(lambda: gain > least):
         return fit, job
     left_out = fit.details.get("wild_targets", 0) + int(wild["train"].sum())
     return replace(second, details=second.details | {"wild_targets": left_out}), tame

@@ -1,0 +1,132 @@
+"""The points that a ladder tries, and how each has fared on its rungs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from junoopt.records import TrialRecord
+from junoopt.search.objective import facts_of
+from junoopt.search.sampler import Drawn, Sampler
+from junoopt.search.space import as_text
+from junoopt.spec.axes import KIND, Point, completed, count_points
+from junoopt.spec.plan import Plan
+
+DEFAULT = 0
+"""With `method: auto`, the candidate that has the study's own settings."""
+
+
+@dataclass
+class Step:
+    """One candidate's trial on one rung."""
+
+    candidate: int
+    rung: int
+    key: str
+    drawn: Drawn | None
+    trial: TrialRecord | None = None
+    """None while it runs."""
+
+    @property
+    def has_score(self) -> bool:
+        return self.trial is not None and self.trial.state in ("complete", "pruned", "small")
+
+
+class Candidates:
+    """Each rung has an Optuna study of its own, as scores compare only within a rung."""
+
+    def __init__(self, plan: Plan, condition: Point, rungs: int) -> None:
+        self._plan, self._condition = plan, condition
+        self._objective = facts_of(plan.study.metric)
+        self._samplers = [Sampler(plan, condition) for _ in range(rungs)]
+        self._first = list(self._first_points()) if plan.search.method == "auto" else []
+        self._room = count_points(plan.axes, condition)
+        self.points: dict[int, Point] = {}
+        self.steps: list[Step] = []
+
+    @property
+    def left(self) -> int:
+        """How many more there may be."""
+        in_space = sum(map(self._is_in_space, self.points.values()))
+        return int(min(self._plan.search.trial_limit - len(self.points), self._room - in_space))
+
+    def on(self, rung: int) -> list[Step]:
+        return [step for step in self.steps if step.rung == rung]
+
+    def ranked(self, below: int) -> list[Step]:
+        """Each candidate's highest step. Those that came further lead, and failures come last."""
+
+        def order(step: Step) -> tuple:
+            assert step.trial
+            cost = step.trial.cost(self._objective) if step.has_score else ()
+            return not step.has_score, -step.rung, cost, step.candidate
+
+        ended = (step for step in self.steps if step.trial and step.rung < below)
+        highest = {step.candidate: step for step in sorted(ended, key=lambda step: step.rung)}
+        return sorted(highest.values(), key=order)
+
+    def best_on(self, rung: int) -> Step | None:
+        own = (it for it in self.on(rung) if it.trial and it.trial.state in ("complete", "small"))
+        return min(own, key=lambda it: it.trial.cost(self._objective), default=None)  # type: ignore[union-attr]
+
+    def start_new(self, rung: int) -> Step:
+        """Some must be `left`."""
+        number = next(it for it in range(len(self.points) + 1) if it not in self.points)
+        sampler, tried = self._samplers[rung], set(map(as_text, self.points.values()))
+        if number < len(self._first):
+            values, is_whole = self._first[number]
+            if is_whole and as_text(values) not in tried:
+                self.points[number] = values
+                return self.start(number, rung)
+            drawn = sampler.at(values, number)
+            if as_text(drawn.point) in tried:
+                sampler.tell(drawn, None)
+                drawn = sampler.new(number, tried)
+        else:
+            drawn = sampler.new(number, tried)
+        self.points[number] = drawn.point
+        return self._add(number, rung, drawn)
+
+    def start(self, candidate: int, rung: int) -> Step:
+        point = self.points[candidate]
+        drawn = self._samplers[rung].at(point) if self._is_in_space(point) else None
+        return self._add(candidate, rung, drawn)
+
+    def end(self, trial: TrialRecord) -> Step:
+        step = next(step for step in reversed(self.steps) if step.key == trial.key)
+        step.trial = trial
+        if step.drawn:
+            cost = trial.cost(self._objective)[1] if step.has_score else None
+            self._samplers[step.rung].tell(step.drawn, cost, trial.state == "pruned")
+        return step
+
+    def resume(self, trial: TrialRecord) -> Step:
+        """Take in a trial of an earlier run. A candidate's first one holds its point."""
+        candidate, rung, _ = json.loads(trial.key)
+        paths = [axis.path for axis in self._plan.axes if axis.applies(trial.params)]
+        point = {path: trial.params[path] for path in paths if path in trial.params}
+        self.points.setdefault(candidate, point)
+        self.start(candidate, rung).key = trial.key
+        return self.end(trial)
+
+    def _add(self, candidate: int, rung: int, drawn: Drawn | None) -> Step:
+        taken = {step.key for step in self.steps}
+        keys = (json.dumps([candidate, rung, attempt]) for attempt in range(len(taken) + 1))
+        self.steps.append(Step(candidate, rung, next(it for it in keys if it not in taken), drawn))
+        return self.steps[-1]
+
+    def _is_in_space(self, point: Point) -> bool:
+        """A learner's defaults are not, if they leave some of its axes unset."""
+        return completed(self._plan.axes, self._condition | point) == self._condition | point
+
+    def _first_points(self) -> Iterator[tuple[Point, bool]]:
+        """The default, and the kinds' own in turn. Each with whether it stands as it is."""
+        plan, condition = self._plan, self._condition
+        default = plan.default_point(condition)
+        yield default, True
+        listed, by_kind = plan.dimensions.get(KIND), []
+        for kind in [{KIND: it} for it in listed] if isinstance(listed, list) else [{}]:
+            own = plan.default_point(condition | kind) | kind
+            points = [(own | it, False) for it in plan.trial(condition | kind).model.first_points]
+            by_kind.append(points or [(own, True)] * (own != default))
+        yield from filter(None, chain(*zip_longest(*by_kind)))
