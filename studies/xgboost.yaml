@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=study.schema.json
-# Can tuning the trees beat the defaults? The smooth first estimate leaves them little to learn,
-# so expect many trials to tie. Raise `trials` and run it again to go on.
+# Do the depth, gamma and lambda of the trees matter? The first point of the grid is the default
+# model, so the champion is at least as good on validation events. The smooth first estimate leaves
+# the trees little to learn: expect many ties, which the table marks.
 name: xgboost
 # start_from: features      # to tune on the selected features, once that study has run
 data:
@@ -9,11 +10,8 @@ data:
   validation_events: 30000
   test_events: 10000
 search:
-  method: tpe
-  trials: 30
-  minutes: 10               # no trial starts after this
-  space:
-    model.max_depth: {low: 3, high: 9}
-    model.gamma: {low: 1e-3, high: 10, log: true}
-    model.reg_lambda: {low: 0.1, high: 1000, log: true}
+  space:                    # the first value of each is its default
+    model.max_depth: [5, 3, 8]
+    model.gamma: [0, 3, 30]
+    model.reg_lambda: [1, 30, 1000]
 objective: rmse
