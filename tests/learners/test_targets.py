@@ -69,3 +69,20 @@ def test_on_hits_the_energy_among_them_is_relative_to_the_charge(tmp_path):
     assert study.model.relative_to == {"true_energy": "nHits"}
     with pytest.raises(InputError, match=r"relative_to: true_e is not in data\.target"):
         resolve({"data": data, "model": {"relative_to": {"true_e": "nHits"}}}, tmp_path / "s.yaml")
+
+
+@pytest.mark.parametrize("target", ["energy", ["size", "energy"]])
+def test_evaluate_scores_each_target_and_its_interval(target, tmp_path):
+    model = {"quantiles": [0.16, 0.84], "relative_to": {"energy": "charge"}}
+    folder, _ = train(
+        tmp_path, events(1000, 0), ["b", "charge"], data={"target": target}, model=model
+    )
+    fresh = events(400, 1).eval("charge = 1.005 * charge")
+    scores = junoopt.evaluate(folder, fresh)["scores"]
+    suffix = "" if target == "energy" else "_energy"
+    found = junoopt.load_model(folder).predict(fresh)
+    is_inside = fresh.energy.between(*(found[f"prediction{suffix}_q{it}"] for it in (16, 84)))
+    assert scores[f"coverage{suffix}"] == pytest.approx(100 * is_inside.mean())
+    assert scores[f"bias{suffix}"] == pytest.approx(0.5, abs=0.2)
+    with pytest.raises(InputError, match="--target: give"):
+        junoopt.evaluate(folder, fresh, target=TARGETS)

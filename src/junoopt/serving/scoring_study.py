@@ -12,6 +12,7 @@ from junoopt.serving.loading import OnnxPredictor
 from junoopt.serving.predicted_rows import own_column
 from junoopt.spec import Study
 from junoopt.spec.data import BINARY
+from junoopt.spec.outputs import quantiles_among
 from junoopt.spec.settings import resolve
 from junoopt.trial import truth
 
@@ -56,6 +57,11 @@ def scoring_study(
         "data": data | {"samples": {key: it | {"files": key} for key, it in samples.items()}},
         "features": [own_column(predictor.outputs[0]), *known["named_features"] * is_used],
     }
+    shares = [] if classes else quantiles_among(predictor.outputs)
+    count, target = len(predictor.outputs) // (1 + len(shares)), data.get("target")
+    if not classes and count != len([target] if isinstance(target, str) else target):
+        raise InputError(f"--target: give {count}, as {name} predicts that many.")
+    settings["model"] = {"quantiles": shares or None}
     origin = Path(f"{next(iter(files.values()))[0]}, by the study of {name}")
     return resolve(settings, origin), files
 

@@ -18,3 +18,9 @@ def target_outputs(targets: list[str]) -> list[str]:
 def quantile_name(share: float) -> str:
     """q16 for 0.16, and q2_5 for 0.025."""
     return f"q{100 * share:.12g}".replace(".", "_")
+
+
+def quantiles_among(outputs: list[str]) -> list[float]:
+    """The `model.quantiles` of a regression with these outputs."""
+    found = (re.fullmatch(rf"{outputs[0]}_q(\d+(_\d+)?)", name) for name in outputs)
+    return [float(each[1].replace("_", ".")) / 100 for each in found if each]

@@ -13,7 +13,9 @@ from junoopt.metrics.measured import Cut, Heading, Measured
 from junoopt.metrics.metric import Scorer
 from junoopt.metrics.scored import Scored
 from junoopt.metrics.weighted import bin_numbers, number
+from junoopt.runtime.parts import PREDICTION
 from junoopt.spec import Study
+from junoopt.spec.outputs import target_outputs
 from junoopt.trial.bootstrap import resampled_weights, resamples_for
 
 FITTED = ("bias", "resolution")
@@ -25,7 +27,7 @@ class Draws:
 
     scores: dict[str, np.ndarray]
     fitted: dict[str, np.ndarray]
-    """For a regression, each of `FITTED` at each true value."""
+    """For a regression, each of `FITTED` at each true value; as `bias_x` for one of several."""
 
     def __sub__(self, other: "Draws") -> "Draws":
         return Draws(
@@ -50,12 +52,19 @@ class Scorecard:
             and (reference.quantity.is_relative or not metric.is_relative)
         ]
         self._reference, self._resamples = reference, resamples_for(len(reference))
-        self._bins = None if reference.classes else _Bins(reference)
+        outputs = [] if reference.classes else target_outputs(study.data.targets)
+        targets = zip(outputs, reference.each_target(), strict=False)
+        self._bins = {name.removeprefix(PREDICTION): _Bins(own) for name, own in targets}
+        """For each target, by what follows the names of its scores."""
 
     def headings(self, is_brief: bool = False) -> list[Heading]:
         """A brief list leaves out the mean errors, which bias and resolution tell more than."""
-        unit = "%" if self._reference.quantity.is_relative else ""
-        headings = [Heading(name=name, label=name, unit=unit) for name in FITTED if self._bins]
+        covered = {"coverage": "%"} if len(self._reference.quantiles) > 1 else {}
+        headings = [
+            Heading(name=name + suffix, label=name + suffix.replace("_", " ", 1), unit=unit)
+            for suffix, bins in self._bins.items()
+            for name, unit in (dict.fromkeys(FITTED, bins.unit) | covered).items()
+        ]
         for metric in self._metrics:
             is_usual = metric.in_tables and not (self._bins and not metric.of_resolutions)
             if is_usual or metric.name == self._objective or not is_brief:
@@ -73,12 +82,21 @@ class Scorecard:
             passes = events.score_of(events.signal) >= self._cut["value"]
             for place, name in enumerate(events.classes):
                 scorers[f"kept_{name}"] = partial(_kept, events.target == place, passes)
-        fit = self._bins.fitter(events) if self._bins and len(events) else None
-        bins = len(self._bins.energies) if self._bins else 0
+        fitters = {}
+        for (suffix, bins), own in zip(self._bins.items(), events.each_target(), strict=False):
+            if len(own):
+                fitters[suffix] = bins.fitter(own)
+            if len(ends := list(own.quantiles.values())) > 1:
+                is_inside = (ends[0] <= own.target) & (own.target <= ends[-1])
+                scorers[f"coverage{suffix}"] = partial(_kept, np.ones(len(own), bool), is_inside)
         names = dict.fromkeys([*(metric.name for metric in self._metrics), *scorers])
         draws = Draws(
             {name: np.full(1 + self._resamples, nan) for name in names},
-            {name: np.full((1 + self._resamples, bins), nan) for name in FITTED if bins},
+            {
+                name + suffix: np.full((1 + self._resamples, len(bins.energies)), nan)
+                for suffix, bins in self._bins.items()
+                for name in FITTED
+            },
         )
         resampled = resampled_weights(events.weight, events.group, self._resamples)
         with np.errstate(all="ignore"):
@@ -86,18 +104,22 @@ class Scorecard:
                 weight = next(resampled) if draw else events.weight
                 for name, score in scorers.items():
                     draws.scores[name][draw] = score(weight)
-                if fit:
-                    self._add_fits(draws, draw, fit(weight))
+                for suffix, fit in fitters.items():
+                    self._add_fits(draws, draw, suffix, fit(weight))
         return draws
 
     def measured(self, draws: Draws) -> Measured:
         """`bias` and `resolution` are means over the true values, by the reference's weights."""
-        scores, rows = dict(draws.scores), []
-        if bins := self._bins:
-            scores = {name: bins.mean(values) for name, values in draws.fitted.items()} | scores
-            rows = [{"energy": energy} for energy in bins.energies]
-        for name, values in draws.fitted.items():
-            for row, own in zip(rows, values.T, strict=True):
+        scores = {
+            name + suffix: bins.mean(draws.fitted[name + suffix])
+            for suffix, bins in self._bins.items()
+            for name in FITTED
+        } | draws.scores
+        rows = (
+            [{"energy": energy} for energy in self._bins[""].energies] if "" in self._bins else []
+        )
+        for name in FITTED if rows else ():
+            for row, own in zip(rows, draws.fitted[name].T, strict=True):
                 row |= {name: number(own[0]), f"{name}_error": _error(own)}
         return Measured(
             scores={name: number(values[0]) for name, values in scores.items()},
@@ -105,13 +127,14 @@ class Scorecard:
             per_energy=rows,
         )
 
-    def _add_fits(self, draws: Draws, draw: int, fits: Gaussians) -> None:
-        assert self._bins is not None
-        draws.fitted["bias"][draw], draws.fitted["resolution"][draw] = fits.mean, fits.sigma
+    def _add_fits(self, draws: Draws, draw: int, suffix: str, fits: Gaussians) -> None:
+        bins = self._bins[suffix]
+        for name, values in zip(FITTED, (fits.mean, fits.sigma), strict=True):
+            draws.fitted[name + suffix][draw] = values
         for metric in self._metrics:
             if metric.of_resolutions:
                 draws.scores[metric.name][draw] = metric.of_resolutions(
-                    np.array(self._bins.energies), fits, self._bins.is_binned
+                    np.array(bins.energies), fits, bins.is_binned
                 )
 
 
@@ -121,6 +144,7 @@ class _Bins:
     def __init__(self, reference: Scored) -> None:
         groups = EnergyGroups(reference)
         self.energies, self.is_binned = groups.energies(), groups.is_binned
+        self.unit = "%" if reference.quantity.is_relative else ""
         edges = groups.lower_edges
         self._inner_edges = edges[1:] if groups.is_binned else (edges[1:] + edges[:-1]) / 2
         self._is_usable = (edges > 0) | (not reference.quantity.is_relative)

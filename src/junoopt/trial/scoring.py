@@ -67,7 +67,10 @@ def effective_counts(sample: Sample, classes: list[str]) -> dict[str, float]:
 
 
 def frozen_events(
-    formulas: StudyFormulas, sample: Sample, prediction: np.ndarray, is_relative: bool | None
+    formulas: StudyFormulas,
+    sample: Sample,
+    prediction: np.ndarray,
+    is_relative: bool | list[bool] | None,
 ) -> Scored:
     """For a `Scorecard`. `is_relative` is the model's study's, as these events may span little."""
     assert sample.identity is not None
@@ -75,10 +78,14 @@ def frozen_events(
     events = _events(study, study.classes, sample, prediction, group)
     if study.classes or not len(sample):
         return events
-    (label,) = next(iter(formulas.samples.values())).labels
-    quantity = Quantity.of(study.data.targets[0], label, sample.target)
-    known = quantity.is_relative if is_relative is None else is_relative
-    return replace(events, quantity=replace(quantity, is_relative=known))
+    labels = next(iter(formulas.samples.values())).labels
+    quantities = list(map(Quantity.of, study.data.targets, labels, each_target(sample.target)))
+    if is_relative is not None:
+        known = zip(quantities, np.broadcast_to(is_relative, len(labels)).tolist(), strict=True)
+        quantities = [replace(quantity, is_relative=it) for quantity, it in known]
+    return replace(
+        events, quantity=Quantity() if labels[1:] else quantities[0], quantities=quantities
+    )
 
 
 def _events(

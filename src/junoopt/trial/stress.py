@@ -33,9 +33,11 @@ def stress_table(
 ) -> StressTable:
     study, nominal = formulas.study, NominalEvents(formulas)
 
+    is_relative = [bool(each["per_energy"]) for each in trial.targets] or bool(trial.per_energy)
+
     def scored(sample: Sample) -> Scored:
         prediction = predictor.predict_inputs(sample.inputs, threads)
-        return frozen_events(formulas, sample, prediction, is_relative=bool(trial.per_energy))
+        return frozen_events(formulas, sample, prediction, is_relative)
 
     def draws_of(events: Scored) -> Draws:
         return card.draws(events, {YIELD["name"]: lambda weight: 100 * weight.sum() / total})
@@ -47,7 +49,9 @@ def stress_table(
     before, conditions = draws_of(reference), []
     for shift, own in shifted:
         sample, paired, counts = nominal.under(shift, own)
-        events = replace(scored(sample), quantity=reference.quantity)
+        events = replace(
+            scored(sample), quantity=reference.quantity, quantities=reference.quantities
+        )
         after = draws_of(events)
         if lacking := np.count_nonzero(sample.weight) - len(events):
             counts[NO_PREDICTION] = int(lacking)

@@ -29,5 +29,5 @@ def describe_truth(
         "signal": test.classes[test.signal] if test.classes else None,
         "cut": chosen_cut(trial, outputs, test) if test.classes else None,
         "scores": measured_scores(trial),
-        "is_relative": test.quantity.is_relative,
+        "is_relative": [each.quantity.is_relative for each in test.each_target()],
     }
