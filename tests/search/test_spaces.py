@@ -10,6 +10,7 @@ from junoopt.search.sampler import Sampler
 from junoopt.search.space import as_text
 from junoopt.spec.plan import Plan
 from junoopt.spec.settings import with_overrides
+from junoopt.study.plans import StudyInput, load_plan
 
 KINDS = {
     "model.num_leaves": {"values": [8, 16, 32], "when": {"model.kind": "LightGBM"}},
@@ -116,3 +117,13 @@ def test_auto_keeps_to_the_kinds_that_take_the_files_keys():
     assert not plan({"refit": False}, method="auto").study.model.refit
     # With so few rounds the rate is a setting like any other.
     assert "model.learning_rate" in plan({"n_estimators": 50}, method="auto").dimensions
+
+
+def test_auto_inherits_all_but_what_it_chooses():
+    theirs = {"kind": "lightgbm", "num_leaves": 9, "n_estimators": 50, "top_features": 3}
+    given = {"start_from": "other", "search": {"method": "auto"}}
+    study = load_plan(
+        StudyInput(Path("study.yaml"), given), {}, lambda _: ({"model": theirs}, Path("other.yaml"))
+    )
+    assert study.dimensions == plan(method="auto").dimensions
+    assert study.study.model.top_features == 3

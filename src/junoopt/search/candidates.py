@@ -122,11 +122,11 @@ class Candidates:
     def _first_points(self) -> Iterator[tuple[Point, bool]]:
         """The default, and the kinds' own in turn. Each with whether it stands as it is."""
         plan, condition = self._plan, self._condition
-        default = plan.default_point(condition)
+        default = plan.space.default_point(condition)
         yield default, True
         listed, by_kind = plan.dimensions.get(KIND), []
         for kind in [{KIND: it} for it in listed] if isinstance(listed, list) else [{}]:
-            own = plan.default_point(condition | kind) | kind
+            own = plan.space.default_point(condition | kind) | kind
             points = [(own | it, False) for it in plan.trial(condition | kind).model.first_points]
             by_kind.append(points or [(own, True)] * (own != default))
         yield from filter(None, chain(*zip_longest(*by_kind)))

@@ -64,7 +64,7 @@ class Ladder(Searcher):
 
     def chooses_rate(self, point: Point) -> bool:
         """Whether the rate of a full trial is left to the ladder too."""
-        is_open = self.plan.search.method == "auto" and not self.plan.fixes(RATE)
+        is_open = self.plan.search.method == "auto" and RATE not in self.plan.fixed
         return is_open and takes_any_rate(self.model_of(point), self.plan.search)
 
     def proposal(self, step: Step, fidelity: Point | None = None, **fields: Any) -> Proposal:

@@ -239,7 +239,9 @@ class TimedLadder(Ladder):
     def _fidelity(self, rate: float | None) -> Point:
         if rate is None:
             return {}
-        return {RATE: rate} | ({} if self.plan.fixes(PATIENCE) else {PATIENCE: 2 * patience(rate)})
+        return {RATE: rate} | (
+            {} if PATIENCE in self.plan.fixed else {PATIENCE: 2 * patience(rate)}
+        )
 
     def _is_slower(self, rate: float | None, step: Step) -> bool:
         """Whether a trial at this rate would be worth more than that one of the same point."""

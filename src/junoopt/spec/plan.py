@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product, starmap
 from math import prod
 from pathlib import Path
@@ -14,15 +14,11 @@ from typing import Any
 from junoopt.errors import InputError, without_password
 from junoopt.spec.attachments import NO_ATTACHMENTS, Attachments
 from junoopt.spec.axes import (
-    KIND,
     Axis,
     by_path,
-    completed,
     count_points,
-    holds,
     in_order,
     points,
-    way_to,
 )
 from junoopt.spec.data import choice_paths, data_keys
 from junoopt.spec.search import MAX_TRIALS, Range
@@ -31,13 +27,9 @@ from junoopt.spec.spaces import (
     PATIENCE,
     RATE,
     ROUNDS,
-    as_axis,
-    kinds_for_auto,
-    learner_axes,
-    with_its_kinds,
-    with_settled_when,
 )
 from junoopt.spec.study import Study
+from junoopt.spec.study_space import StudySpace, settings_by_path, shapes_table
 
 MAX_TABLES = 1000
 REFIT = "model.refit"
@@ -68,20 +60,18 @@ class Plan:
         self._refuse_misplaced_keys()
         compared = [dict(pairs) for pairs in _combinations(self.search.compare)]
         self.conditions = _with_aliases(compared)
-        self._fixed = {key: value for key, value in self.given.items() if key != "search"}
-        if self.search.method == "auto" and not self.fixes(REFIT):
-            self._fixed = (
-                with_values(self._fixed, {REFIT: True}) if self._has_keys() else self._fixed
-            )
+        self._given = {key: value for key, value in self.given.items() if key != "search"}
+        model = self.given.get("model") or {}
+        self.fixed = {*self.search.compare, *(f"model.{key}" for key in _keys_of(model))}
+        """The paths that are compared, and those of `model` that the study sets."""
+        if self.search.method == "auto" and REFIT not in self.fixed and isinstance(model, dict):
+            self._given = with_values(self._given, {REFIT: True})
         self._varied: dict[str, list[Any]] = {}
-        self._own_axes = self._written_axes()
-        self.first_values = completed(self._own_axes, compared[0])
-        self._with_search({})  # before a range is blamed
-        self._own_axes = [self._typed(axis) for axis in self._own_axes]
-        self.axes = [*self._own_axes, *map(self._typed, self._learners_axes())]
+        self.space = StudySpace(self.search, self.fixed, self._study_with, self._error)
+        self.axes, self.first_values = self.space.axes, self.space.completed({})
         self.dimensions = by_path(self.axes)
         self._varied = self.search.compare | self._lists()
-        self.study = self._with_search({})
+        self.study = self._resolve(self.settings({}) | {"search": self.given.get("search")})
         """The first trial, which stands for all in what is not varied."""
         self._check_sizes()
         self._check_values()
@@ -90,35 +80,14 @@ class Plan:
 
     def settings(self, values: Settings) -> Settings:
         """One trial's settings, as a user would write them."""
-        return with_values(
-            self._fixed, completed(self._own_axes, self.conditions[0].values | values)
-        )
+        return with_values(self._given, self.space.completed(values))
 
     def trial(self, values: Settings, origin: str = "") -> Study:
         return self._resolve(self.settings(values), origin)
 
-    def fixes(self, path: str) -> bool:
-        """Whether the study gives this key of `model` a value, or compares several."""
-        is_written = self._has_keys() and path.split(".")[1] in (self.given.get("model") or {})
-        return is_written or path in self.search.compare
-
-    def default_point(self, given: Settings) -> Settings:
-        """Of the space as it is written: what the study would be without it, as far as it can."""
-        point: Settings = {}
-        for axis in self._own_axes:
-            if axis.path not in given and axis.applies(given | point):
-                point[axis.path] = axis.first
-                with suppress(InputError, KeyError):
-                    others = {path: it for path, it in point.items() if path != axis.path}
-                    own = _by_path(self._resolve(with_values(self._fixed, given | others)))[
-                        axis.path
-                    ]
-                    point[axis.path] = own if holds(axis.values, own) else axis.first
-        return point
-
     def grid(self, condition: Settings) -> Iterator[Settings]:
         """Every point, with the data keys varying slowest so that trials share their table."""
-        axes = in_order(sorted(self.axes, key=lambda axis: not _shapes_table(axis.path)))
+        axes = in_order(sorted(self.axes, key=lambda axis: not shapes_table(axis.path)))
         for point in points(axes, condition):
             yield {path: point[path] for path in self.dimensions if path in point}
 
@@ -137,12 +106,12 @@ class Plan:
 
     def varied_paths(self) -> list[str]:
         """The settings that the search changes, and the defaults that follow them."""
-        first = _by_path(self.trial({}))
+        first = settings_by_path(self.trial({}))
         varied = dict.fromkeys([*self.search.compare, *self.dimensions])
-        for axis in [*starmap(Axis, self.search.compare.items()), *self._own_axes]:
+        for axis in [*starmap(Axis, self.search.compare.items()), *self.space.written]:
             item = axis.values
             for value in [item.high] if isinstance(item, Range) else item[:MAX_TABLES]:
-                other = _by_path(self._trial_on(axis, value))
+                other = settings_by_path(self.space.trial_on(axis, value))
                 varied |= dict.fromkeys(key for key in first if other.get(key) != first[key])
         if self.search.has_ladder and self.study.model.is_boosted:
             varied |= dict.fromkeys([RATE, PATIENCE, ROUNDS])
@@ -150,11 +119,11 @@ class Plan:
 
     def table_variants(self) -> list[Study]:
         """A trial for each combination of the keys that decide which columns and events it gets."""
-        shaping = [axis for axis in self._own_axes if _shapes_table(axis.path)]
-        deciding = {path for axis in self._own_axes for path in axis.when}
+        shaping = [axis for axis in self.space.written if shapes_table(axis.path)]
+        deciding = {path for axis in self.space.written for path in axis.when}
         if not any(axis.when for axis in shaping):
             deciding.clear()
-        axes = [axis for axis in self._own_axes if axis in shaping or axis.path in deciding]
+        axes = [axis for axis in self.space.written if axis in shaping or axis.path in deciding]
         return [
             self.trial(point, "search")
             for condition in self.conditions
@@ -164,60 +133,11 @@ class Plan:
     def _resolve(self, settings: Settings, origin: str = "") -> Study:
         return resolve(settings, self.file, origin, self.attachments, self._varied)
 
-    def _with_search(self, values: Settings) -> Study:
-        return self._resolve(self.settings(values) | {"search": self.given.get("search")})
-
-    def _trial_on(self, axis: Axis, value: Any, origin: str = "") -> Study:
-        return self.trial(way_to(axis, self._own_axes) | {axis.path: value}, origin)
-
-    def _has_keys(self) -> bool:
-        """If not, resolving says what is wrong with `model`."""
-        return isinstance(self.given.get("model") or {}, dict)
+    def _study_with(self, values: Settings, origin: str = "") -> Study:
+        return self._resolve(with_values(self._given, values), origin)
 
     def _lists(self) -> dict[str, list[Any]]:
         return {path: item for path, item in self.dimensions.items() if isinstance(item, list)}
-
-    def _written_axes(self) -> list[Axis]:
-        axes, compare = list(starmap(as_axis, self.search.space.items())), self.search.compare
-        always = {it.path: it.first for it in axes if not it.when and it.path[:6] != "model."}
-
-        def study_with(values: Settings) -> Study:
-            return self._resolve(
-                with_values(self._fixed, self.conditions[0].values | always | values)
-            )
-
-        is_open = self.search.method == "auto" and not (
-            self.fixes(KIND) or KIND in self.search.space
-        )
-        if is_open and (kinds := kinds_for_auto(study_with)):
-            axes.insert(0, Axis(KIND, kinds))
-        varied = compare | {axis.path: axis.values for axis in axes}
-        first_kind = {it.path: it.first for it in axes if it.path == KIND}
-        settled = []
-        for axis in axes:
-            try:
-                own = with_settled_when(axis, varied, lambda: _by_path(study_with(first_kind)))
-                kinds = varied.get(KIND)
-                if own:
-                    settled.append(with_its_kinds(own, kinds) if isinstance(kinds, list) else own)
-            except InputError:
-                raise
-            except ValueError as error:
-                raise self._error(f"search.space: {axis.path}", str(error)) from None
-        if len(ordered := in_order(settled)) < len(settled):
-            raise self._error("search.space", "its keys depend on each other in a circle of `when`")
-        return ordered
-
-    def _learners_axes(self) -> Iterator[Axis]:
-        if self.search.method != "auto":
-            return
-        listed = (self.search.compare | by_path(self._own_axes)).get(KIND)
-        for kind in listed if isinstance(listed, list) else [None]:
-            model = self.trial({KIND: kind} if kind else {}, "search").model
-            fixed = {path for path in model.search_space if self.fixes(path)}
-            fixed |= {axis.path for axis in self._own_axes if not axis.when}
-            for axis in learner_axes(model, self.search, fixed):
-                yield replace(axis, when={KIND: [kind]} | axis.when) if kind else axis
 
     def _error(self, place: str, cause: str) -> InputError:
         return InputError(f"{self.file}: {place}: {cause}{'' if cause[-1] in '.?' else '.'}")
@@ -244,39 +164,11 @@ class Plan:
                     "Put it under `search.compare`",
                 )
 
-    def _typed(self, axis: Axis) -> Axis:
-        return replace(axis, values=self._dimension(axis))
-
-    def _dimension(self, axis: Axis) -> list[Any] | Range:
-        """A list wherever every value has to be known beforehand; else a range of its own type."""
-        path, given = axis.path, axis.values
-        if isinstance(given, list):
-            return given
-        place = f"search.space: {path}"
-        is_whole = True
-        with suppress(InputError):
-            self._trial_on(axis, given.low + min(0.5, (given.high - given.low) / 2))
-            is_whole = False
-        step = given.step or (1 if is_whole and not given.log else None)
-        if self.search.is_sampled and not _shapes_table(path):
-            kind = int if is_whole else float
-            for value in (given.low, given.high, given.low + (step or 0)):
-                self._trial_on(axis, value, "search.space")
-            bounds = {"low": kind(given.low), "high": kind(given.high)}
-            return given.model_copy(update=bounds | {"step": step and kind(step)})
-        if step is None:
-            raise self._error(place, "give a list, or a range with a `step`")
-        size = int(given.model_copy(update={"step": step}).size)
-        if size > MAX_TRIALS:
-            raise self._error(place, f"makes more than the limit of {MAX_TRIALS:,} values")
-        values = [given.low + index * step for index in range(size)]
-        return [value if isinstance(value, int) else float(f"{value:.12g}") for value in values]
-
     def _check_sizes(self) -> None:
         trials = len(self.conditions) * (self.trials_for_each_condition or 1)
         if trials > MAX_TRIALS:
             raise self._error("search", f"makes {trials:,} trials; the limit is {MAX_TRIALS:,}")
-        sizes = [len(values) for path, values in self._lists().items() if _shapes_table(path)]
+        sizes = [len(values) for path, values in self._lists().items() if shapes_table(path)]
         if len(self.conditions) * prod(sizes) > MAX_TABLES:
             raise self._error("search", f"varies the data in over {MAX_TABLES:,} ways, the limit")
         if self.search.method == "greedy" and self.study.model.top_features:
@@ -284,11 +176,13 @@ class Plan:
 
     def _check_values(self) -> None:
         compared = list(starmap(Axis, self.search.compare.items()))
-        for section, axes in (("space", self._own_axes), ("compare", compared)):
+        for section, axes in (("space", self.space.written), ("compare", compared)):
             for axis in axes:
                 seen = set()
                 for value in axis.values if isinstance(axis.values, list) else ():
-                    meaning = self._trial_on(axis, value, f"search.{section}").model_dump_json()
+                    meaning = self.space.trial_on(
+                        axis, value, f"search.{section}"
+                    ).model_dump_json()
                     if meaning in seen:
                         place = f"search.{section}: {axis.path}"
                         raise self._error(place, f"{show(value)} is listed twice, or has no effect")
@@ -311,17 +205,13 @@ class Plan:
         own = {}
         for path, values in self.search.compare.items():
             own[path] = values[-1]
-            left_out = {path, *(axis.path for axis in self._own_axes if axis.when)}
+            left_out = {path, *(axis.path for axis in self.space.written if axis.when)}
             others = {key: value for key, value in self.first_values.items() if key not in left_out}
             with suppress(InputError):
-                written = _by_path(self._resolve(with_values(self._fixed, others)))
-                studies = (
-                    self._resolve(with_values(self._fixed, others | {path: it})) for it in values
-                )
-                own[path] = next(
-                    (v for v, it in zip(values, studies, strict=True) if _by_path(it) == written),
-                    own[path],
-                )
+                written = settings_by_path(self._study_with(others))
+                for value in reversed(values):
+                    if settings_by_path(self._study_with(others | {path: value})) == written:
+                        own[path] = value
         return next(condition for condition in self.conditions if condition.values == own)
 
 
@@ -372,12 +262,9 @@ def without_secrets(value: Any) -> Any:
     return without_password(value) if isinstance(value, str) else value
 
 
-def _by_path(study: Study) -> Settings:
-    values: Settings = {}
-    for key, value in study.model_dump(mode="json").items():
-        inner = value if isinstance(value, dict) else {"": value}
-        values |= {f"{key}.{name}".rstrip("."): item for name, item in inner.items()}
-    return values
+def _keys_of(section: Any) -> list[str]:
+    """Resolving says what is wrong with one that is no mapping."""
+    return list(section) if isinstance(section, dict) else []
 
 
 def _combinations(lists: dict[str, Any]) -> Iterator[tuple[tuple[str, Any], ...]]:
@@ -386,15 +273,6 @@ def _combinations(lists: dict[str, Any]) -> Iterator[tuple[tuple[str, Any], ...]
 
 def _is_data_key(key: str) -> bool:
     return key.split(".")[0] in ("", *data_keys())
-
-
-def _shapes_table(path: str) -> bool:
-    inputs = ("model.ranges", "model.relative_to", "model.cross_apply", "model.flat_in")
-    return path.startswith(("data.", "features", *inputs)) or path in (
-        "data",
-        "model",
-        "model.kind",
-    )
 
 
 def _with_aliases(compared: list[Settings]) -> list[Condition]:

@@ -1,4 +1,4 @@
-"""From `search.space` as it is written, and from the learners' own spaces, to axes."""
+"""How a dimension becomes an axis, and what the kinds of model have to do with it."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -56,15 +56,15 @@ def with_its_kinds(axis: Axis, kinds: list[Any]) -> Axis:
 
 
 def with_settled_when(
-    axis: Axis, varied: Mapping[str, Any], fixed: Callable[[], Mapping[str, Any]]
+    axis: Axis, varied: Mapping[str, Any], fixed: Mapping[str, Any]
 ) -> Axis | None:
     """Its `when` then names only varied keys, as they are listed. None if it never applies."""
     when = {}
     for path, wanted in axis.when.items():
         if path not in varied:
-            if path not in (settings := fixed()):
-                raise ValueError(f"when: {path} is no key.{did_you_mean(path, settings)}")
-            if _meaning(path, settings[path]) not in [_meaning(path, it) for it in wanted]:
+            if path not in fixed:
+                raise ValueError(f"when: {path} is no key.{did_you_mean(path, fixed)}")
+            if _meaning(path, fixed[path]) not in [_meaning(path, it) for it in wanted]:
                 return None
         elif not isinstance(varied[path], list):
             raise ValueError(f"when: {path} is a range. Give it as a list")
@@ -90,6 +90,12 @@ def takes_any_rate(model: "Learner", search: Search) -> bool:
         and settings.early_stopping_rounds is not None
         and settings.n_estimators >= AMPLE_ROUNDS
     )
+
+
+def chosen_by_auto(kind: str) -> list[str]:
+    """The paths that `method: auto` sets for a model of this kind, unless the study does."""
+    paths = [*LEARNERS[kind].search_space] if kind in LEARNERS else []
+    return [*paths, KIND, ROUNDS, PATIENCE, "model.refit"] if kind in AUTO_KINDS else paths
 
 
 def learner_axes(model: "Learner", search: Search, fixed: set[str]) -> Iterator[Axis]:

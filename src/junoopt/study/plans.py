@@ -15,6 +15,8 @@ from junoopt.spec.settings import (
     with_defaults,
     with_overrides,
 )
+from junoopt.spec.spaces import chosen_by_auto
+from junoopt.spec.study import word
 from junoopt.study.stored import Stored
 
 Defaults = Callable[[str], tuple[Settings, Path] | None]
@@ -150,6 +152,8 @@ def _not_inherited(own: Settings, theirs: Settings) -> list[str]:
     paths = ["name", "search", "stress"]
     if value(own, "search", "method") == "greedy":
         paths.append("model.top_features")
+    if word(value(own, "search", "method")) == "auto":
+        paths += chosen_by_auto(word(value(theirs, "model", "kind") or "xgboost"))
     if value(own, "data", "target") not in (None, value(theirs, "data", "target")):
         paths += OF_A_TARGET
     if own.get("task") not in (None, theirs.get("task", "regression")):
