@@ -146,6 +146,33 @@ def test_a_study_without_a_best_trial_yet(load, study):
     assert "load_model" not in answer
 
 
+def test_an_unfinished_study_counts_its_trials_to_come(load):
+    result = load("compare").round_result
+    unfinished = RoundResult.of(result.round, [], "running", "", Path())
+    unfinished.conditions[0].trials = result.conditions[0].trials[:1]
+    assert "1 trial has ended, and 3 are to come." in words(page_of(unfinished), "section")
+
+
+def test_studies_overlay_in_an_experiments_style(finished, load, tmp_path):
+    arguments = "tpe", "greedy", "--style", "atlas", "--figures", "plots", "--workspace", finished
+    junoopt("report", *arguments, cwd=tmp_path)
+    first, second = (load(name).best for name in arguments[:2])
+    row = table((tmp_path / "tpe+greedy.html").read_text("utf-8"), "studies")[1]
+    value, error = map(float, row["Difference"].replace("−", "-").split(" ± "))
+    assert value == pytest.approx(
+        second["validation"]["rmse"] - first["validation"]["rmse"], abs=error / 10
+    )
+    assert b"Heros" in (tmp_path / "plots/tpe+greedy-compare.pdf").read_bytes(), "ATLAS's font"
+    numbers = pd.read_csv(tmp_path / "plots/tpe+greedy-compare.csv")
+    drawn = numbers.query("series == 'greedy' and y_axis == 'Resolution of y [%]'")
+    measured = pd.DataFrame(second["per_energy"]).dropna(subset="resolution")
+    np.testing.assert_allclose(
+        drawn[["x", "y", "y_error"]], measured[["energy", "resolution", "resolution_error"]]
+    )
+    axes = plot.compare([load("tpe"), load("greedy")], Figure().add_subplot())
+    assert [each.get_label() for each in axes.containers] == ["tpe", "greedy"]
+
+
 def test_a_workspace_of_format_1_gets_its_whole_report(tmp_path):
     shutil.unpack_archive(Path(__file__).parents[1] / "study" / "format-1.tar.xz", tmp_path)
     page = write_report("stored", tmp_path / "a.html", workspace=tmp_path)[0].read_text("utf-8")
@@ -179,6 +206,10 @@ def test_any_trials_figures_as_png_and_pdf(finished, load, tmp_path):
     ("options", "message"),
     [
         ({"names": "windwo"}, "Did you mean 'window'"),
+        ({"names": ["window", "tree"]}, "a regression and tree a classification"),
+        ({"names": ["tpe", "tpe"]}, "named twice"),
+        ({"names": ["tpe", "greedy"], "trial": 0}, "--trial"),
+        ({"style": "ATLS"}, "Did you mean 'ATLAS'"),
         ({"trial": 3}, "It has trials 0 to 2"),
         ({"page": "window.yaml"}, "should end in .html"),
         ({"page": "absent/a.html"}, "no folder"),

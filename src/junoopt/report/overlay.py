@@ -1,6 +1,5 @@
 """Several studies' best models, in one table and on the same axes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -50,10 +49,3 @@ class Overlay:
         targets = [trial.details.settings["data"]["target"] for trial in self.trials]
         is_classified = self.results[0].round.task == "classification"
         return is_classified or all(target == targets[0] for target in targets)
-
-    def rivals(self) -> Iterator[tuple["RoundResult", bool]]:
-        """Each study, and whether its objective can be subtracted from the first one's."""
-        first = self.results[0]
-        for each in self.results:
-            is_alike = each.objective == first.objective and self.has_one_target
-            yield each, is_alike and each is not first

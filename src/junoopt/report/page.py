@@ -69,7 +69,7 @@ def render_overlay(
         differences=differences,
         labels={
             score.name: score_label(score, first) if overlay.has_one_target else score.label
-            for score in overlay.scores
+            for score in (*overlay.scores, *(each.objective for each in overlay.results))
         },
         is_simulated=any(map(_is_simulated, overlay.results)),
         pictures=pictures,

@@ -18,7 +18,10 @@ from junoopt.report.axes import (
 from junoopt.report.drawing import Drawing
 from junoopt.report.shown import ShownTrial, with_unit
 
-CAPTION = "The loss on validation events after each round of training. A dot marks the lowest."
+CAPTION = (
+    "The score on validation events after each round of training, with a dot at the lowest. A "
+    "model that learns a transformed target or another loss keeps the round that is best by that."
+)
 MOST_EVEN_ROUNDS = 1000
 
 

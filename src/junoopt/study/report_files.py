@@ -14,7 +14,8 @@ from junoopt.report.page import Pictures, render_overlay, render_page
 from junoopt.report.shown import ShownTrial, chosen_trial
 from junoopt.report.styles import OURS, Style, experiment_style
 from junoopt.results import RoundResult
-from junoopt.results.differences import difference
+from junoopt.results.differences import Difference, difference
+from junoopt.results.events import share_events
 from junoopt.study.stored import Stored
 
 PAGE_DPI, PAPER_DPI = 150, 300
@@ -81,13 +82,20 @@ def _one_study(
 
 
 def _overlay(overlay: Overlay, stem: str, draw: Draw) -> Written:
-    first, drawings = overlay.trials[0].record, catalogue.overlay_drawings(overlay)
+    (first, *others), drawings = overlay.results, catalogue.overlay_drawings(overlay)
     differences = [
-        difference(each.best, first, each.objective) if is_rival and each.best else None
-        for each, is_rival in overlay.rivals()
+        None,
+        *(_difference(it, first) if overlay.has_one_target else None for it in others),
     ]
     html = render_overlay(overlay, differences, draw(drawings))
     return html, {f"{stem}-{each.name}": each for each in drawings}
+
+
+def _difference(result: RoundResult, first: RoundResult) -> Difference | None:
+    if not (result.best and first.best) or result.objective != first.objective:
+        return None
+    is_paired = share_events((result.round, result.best), (first.round, first.best))
+    return replace(difference(result.best, first.best, first.objective), is_paired=is_paired)
 
 
 def _write_figures(drawings: dict[str, Drawing], folder: Path, style: Style) -> list[Path]:

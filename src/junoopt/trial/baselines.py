@@ -17,6 +17,8 @@ from junoopt.trial.bootstrap import resampled_scores
 from junoopt.trial.scoring import assess, has_prediction, scored_events
 
 ROLES_SCORED = ROLES[1:]
+RESAMPLES = 50
+"""They give an error to a tenth of itself, and every trial pays for them."""
 FALLBACKS = ("auc", "efficiency_0.1", "rmse")
 """For a baseline that the objective cannot judge, as log loss cannot judge a cut variable."""
 
@@ -78,7 +80,7 @@ def _difference(
             ours, theirs = (number(score(test.weight)) for score in scorers)
         if ours is None or theirs is None:
             continue
-        draws = [resampled_scores(score, test.weight, test.group) for score in scorers]
+        draws = [resampled_scores(score, test.weight, test.group, RESAMPLES) for score in scorers]
         gaps = np.subtract(*np.array(draws, float))
         gaps = gaps[np.isfinite(gaps)]
         return BaselineGap(

@@ -11,9 +11,11 @@ FEWEST_RESAMPLES = 25
 MOST_RESAMPLED_EVENTS = 10_000_000
 
 
-def resampled_scores(score: Scorer, weight: np.ndarray, group: np.ndarray) -> list[float | None]:
+def resampled_scores(
+    score: Scorer, weight: np.ndarray, group: np.ndarray, most: int = MOST_RESAMPLES
+) -> list[float | None]:
     """`group` is `Sample.group_numbers`: the events of one group are drawn together."""
-    weights = resampled_weights(weight, group, resamples_for(len(weight)))
+    weights = resampled_weights(weight, group, min(most, resamples_for(len(weight))))
     with np.errstate(all="ignore"):
         return [number(score(each)) for each in weights]
 
