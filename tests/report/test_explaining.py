@@ -143,7 +143,7 @@ def test_a_draw_keeps_a_rare_class_and_the_shape_under_wild_weights():
 def test_chosen_features_are_drawn_alone(load):
     figure = plot.inputs(load("tpe"), Figure().add_subplot(), features=["h", "a"]).figure
     assert [axes.get_xlabel() for axes in figure.axes] == ["h", "a"]
-    with pytest.raises(InputError, match="no input 'A'. Did you mean 'a'"):
+    with pytest.raises(InputError, match=r"no input 'A'\. Did you mean 'a'"):
         plot.influence(load("tpe"), features="A")
 
 

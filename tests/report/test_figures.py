@@ -19,10 +19,12 @@ from support import mlflow_client
 
 from junoopt.plugins import TASKS
 from junoopt.records import ConditionRecord, TrialRecord
-from junoopt.report.catalogue import OF_A_TASK, study_drawings, trial_drawings
+from junoopt.report.catalogue import OF_A_TASK, explaining_drawings, study_drawings, trial_drawings
+from junoopt.report.numbers import as_csv, drawn_numbers
 from junoopt.report.shown import ShownTrial
 from junoopt.results import RoundResult
 from junoopt.search.importance import setting_importance
+from junoopt.study.explanations import explanation
 from junoopt.study.reporting import figure_jobs
 
 EXPRESSION = r"Sum$(pt_of_each_jet_in_the_barrel) / Length$(\nonsense_{of_the_very_same_jets})"
@@ -60,6 +62,7 @@ def drawn(drawing):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Text, "draw", note)
         FigureCanvasAgg(figure).draw()
+    assert as_csv(drawing.numbers() if drawing.numbers else drawn_numbers(figure)).count(b"\n") > 1
     for text, box in seen.values():
         assert all(figure.bbox.contains(*corner) for corner in box.corners()), (drawing.name, text)
     for (first, one), (second, other) in combinations(seen.values(), 2):
@@ -99,7 +102,10 @@ def searched(result, space, trials, score, conditions=1):
 def test_each_study_has_its_figures_and_only_juno_energies_are_in_mev(load, study):
     drawings = drawings_of(load(study).round_result)
     assert drawings.keys() == NAMES[study]
-    text = "\n".join(map(drawn, drawings.values()))
+    result = load(study).round_result
+    shown = replace(ShownTrial.of(result, result.best), explanation=explanation(result, result.best))
+    everything = [*drawings.values(), *explaining_drawings(shown)[:4]]
+    text = "\n".join(map(drawn, everything))
     for juno_only in ("MeV", "ResNet-J", "another simulation", "requirement"):
         assert (juno_only in text) == (study == "window")
 
@@ -185,6 +191,23 @@ def test_failed_fits_are_left_out_and_counted(load, fitted):
     if fitted:
         assert f"failed at {20 - fitted} more" in drawn(drawings["resolution"])
         assert drawn(drawings["residuals"]).count("MeV") == fitted
+
+
+def test_no_cell_of_a_csv_file_is_a_formula():
+    assert as_csv([{"=a": "-x", "b": -1.5}]) == b"'=a,b\r\n'-x,-1.5\r\n"
+
+
+@pytest.mark.parametrize(
+    ("dimension", "ticks"),
+    [
+        ({"low": 1e-3, "high": 10.0, "log": True, "step": None}, {"0.001", "0.1", "10"}),
+        ([0, 1e-5, 1e-4, 1e-3], {"0", "1e-5", "1e-4", "0.001"}),
+    ],
+)
+def test_a_settings_axis_tells_its_decades_apart(load, dimension, ticks):
+    space = {"model.gamma": dimension, "model.max_depth": [4]}
+    result = searched(load("window").round_result, space, 2, lambda params: 1)
+    assert ticks <= set(drawn(study_drawings(result)[0]).splitlines())
 
 
 def test_compared_classifiers_overlay_their_roc_curves(load):

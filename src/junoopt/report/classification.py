@@ -26,6 +26,7 @@ from junoopt.report.axes import (
     write,
 )
 from junoopt.report.drawing import WIDTH, Drawing
+from junoopt.report.numbers import Row, rows_of
 from junoopt.report.shown import ShownTrial
 
 SCORES_IN_A_ROW = 3
@@ -53,7 +54,8 @@ def confusion(trial: ShownTrial) -> Iterator[Drawing]:
             "The likeliest class, with all classes taken as equally common, in percent of each "
             "true class's test events."
         )
-        yield Drawing("confusion", caption, partial(_plot_confusion, matrix), 4.2)
+        numbers = partial(_confusion_numbers, matrix)
+        yield Drawing("confusion", caption, partial(_plot_confusion, matrix), 4.2, numbers=numbers)
 
 
 def _plot_signal_score(trial: ShownTrial, axes: Axes) -> None:
@@ -93,8 +95,8 @@ def _plot_densities(
 ) -> None:
     edges, tint = np.array(histograms["edges"]), colour(number)
     if train := histograms.get("train", {}).get(name):
-        alpha = 0.35 if is_filled else 1
-        axes.stairs(train["density"], edges, fill=is_filled, color=tint, alpha=alpha)
+        style = {"fill": is_filled, "color": tint, "alpha": 0.35 if is_filled else 1}
+        axes.stairs(train["density"], edges, label=f"_{name}, training events", **style)
     test, marker = histograms["test"][name], MARKERS[number % len(MARKERS)]
     low, high = edges[:-1], edges[1:]
     centres = np.sqrt(low * high) if histograms.get("log") else (low + high) / 2
@@ -103,6 +105,12 @@ def _plot_densities(
     axes.errorbar(*points, fmt=marker, color=tint, ms=2.5, lw=width, label=literal(label))
     if histograms.get("log"):
         make_logarithmic(axes.xaxis, edges[0], edges[-1], most_ticks=4)
+
+
+def _confusion_numbers(matrix: Confusion) -> Iterator[Row]:
+    for name, shares in zip(matrix["classes"], matrix["shares"], strict=True):
+        columns = {"likeliest_class": matrix["classes"], "percent": 100 * np.array(shares)}
+        yield from rows_of(columns, true_class=name)
 
 
 def _plot_confusion(matrix: Confusion, axes: Axes) -> None:

@@ -112,8 +112,8 @@ def _plot_merit(scan: MeritScan, point: WorkingPoint, heading: str, axes: Axes) 
         name, cuts, cut = f"1 − {name}", 1 - cuts, 1 - cut
     set_labels(lower, name[0].upper() + name[1:], "Efficiency")
     # The cuts fall, and one between two scores keeps what the higher score does.
-    (line,) = upper.step(cuts, scan["values"][scan["metric"]], where="post")
-    upper.plot(cut, point["value"], "o", color=line.get_color())
+    (line,) = upper.step(cuts, scan["values"][scan["metric"]], where="post", label="_each cut")
+    upper.plot(cut, point["value"], "o", color=line.get_color(), label="_the chosen cut")
     efficiencies = {
         "Signal efficiency": scan["signal_efficiency"],
         "Background efficiency": scan["background_efficiency"],

@@ -20,9 +20,9 @@ Row = dict[str, Any]
 
 def as_csv(rows: Iterable[Row]) -> bytes:
     rows, text = list(rows), io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
-    writer.writeheader()
-    writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
+    header = {key: key for row in rows for key in row}
+    writer = csv.DictWriter(text, header)
+    writer.writerows({key: _cell(value) for key, value in row.items()} for row in (header, *rows))
     return text.getvalue().encode()
 
 

@@ -109,7 +109,7 @@ def _plot_map(grid: Map, target: Target, axes: Axes) -> None:
     least = np.clip(counts.min(), most / 1e6, 1)
     mesh = axes.pcolormesh(edges, edges, counts, norm=LogNorm(least, most))
     ends = edges[0], edges[-1]
-    axes.plot(ends, ends, color=colour(1), linewidth=0.8)
+    axes.plot(ends, ends, color=colour(1), linewidth=0.8, label="_equality")
     for axis in (axes.xaxis, axes.yaxis) if grid["log"] else ():
         make_logarithmic(axis, *ends)
     colour_bar(axes, mesh, "Test events")

@@ -43,7 +43,7 @@ def _plot(found: Tails, target: Target, axes: Axes) -> None:
     left.errorbar(centres[is_filled], shown, np.sqrt(shown), fmt=".", color=colour(0), lw=0.7)
     pulls = np.linspace(-6, 6, 121)
     peak = counts.sum() * (edges[1] - edges[0]) / np.sqrt(2 * np.pi)
-    left.plot(pulls, peak * np.exp(-(pulls**2) / 2), color=colour(1))
+    left.plot(pulls, peak * np.exp(-(pulls**2) / 2), color=colour(1), label="_Gaussian")
     for side in (-1, 1):
         left.axvline(side * TAIL_SIGMAS, linestyle=":", **GUIDE)
     ends = 0.5 * min(1, max(shown.min(), 1e-3)), 2 * max(peak, shown.max())
