@@ -103,7 +103,9 @@ def test_each_study_has_its_figures_and_only_juno_energies_are_in_mev(load, stud
     drawings = drawings_of(load(study).round_result)
     assert drawings.keys() == NAMES[study]
     result = load(study).round_result
-    shown = replace(ShownTrial.of(result, result.best), explanation=explanation(result, result.best))
+    shown = replace(
+        ShownTrial.of(result, result.best), explanation=explanation(result, result.best)
+    )
     everything = [*drawings.values(), *explaining_drawings(shown)[:4]]
     text = "\n".join(map(drawn, everything))
     for juno_only in ("MeV", "ResNet-J", "another simulation", "requirement"):

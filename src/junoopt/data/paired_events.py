@@ -103,7 +103,7 @@ class NominalEvents:
         both = replace(
             own,
             target=np.concatenate([own.target, events.target]),
-            inputs={name: np.r_[own.inputs[name], events.inputs[name]] for name in own.inputs},
+            inputs={name: np.r_[own.inputs[name], events.inputs[name]] for name in events.inputs},
         )
         for wanted, known in ((keys, own.key), (_file_and_row(events), _file_and_row(own))):
             for pool in (self._roles == TEST, self._roles < TEST):

@@ -68,7 +68,10 @@ def _forest(part: Part, names: list[str]) -> Forest:
 
 
 def _scale(part: Part, margins: np.ndarray, has_classes: bool) -> tuple[str, float]:
-    """The scale on which the prediction is a straight line in the trees' sum, and its slope."""
+    """The scale on which the prediction is a straight line in the trees' sum, and its slope.
+
+    Where there is none, as for a forest's reweighted votes, it is that sum itself.
+    """
     low, high = np.clip([margins.min(), margins.max()], -15, 15)  # beyond, a score rounds to 1
     grid = np.linspace(low, high if high > low else low + 0.1, 9, dtype=float)
     output, scores = part.outputs_of_columns()[PREDICTION], {part.margin_names[0]: grid}
@@ -83,7 +86,10 @@ def _scale(part: Part, margins: np.ndarray, has_classes: bool) -> tuple[str, flo
             is_straight = np.ptp(rises) <= 1e-5 * np.abs(rises).mean() < np.inf
         if is_straight and ("prediction" in name or has_classes):
             return name, float(rises.mean() / (grid[1] - grid[0]))
-    raise NoShapValues("the prediction is no sum over its trees on any plain scale")
+    rises = np.diff(values["prediction"])
+    if not ((rises >= 0).all() or (rises <= 0).all()):
+        raise NoShapValues("the prediction does not follow the sum of its trees")
+    return "sum of the trees", 1 if rises.sum() >= 0 else -1
 
 
 def _contributions(forest: Forest, matrix: np.ndarray, threads: int) -> np.ndarray:
