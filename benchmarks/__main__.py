@@ -6,7 +6,7 @@ import sys
 NAMES = (
     *("campaign", "trials", "selection", "commands", "simulation", "features", "hit_files"),
     *("tables", "beyond_memory", "trees", "tmva", "cross_validation", "flatness", "prediction"),
-    *("reader", "sizes", "pruning", "searches"),
+    *("reader", "bookkeeping", "sizes", "pruning", "searches"),
 )
 
 print("| work | peer | junoopt | peer | ratio (range) | target |\n|-|-|-|-|-|-|", flush=True)

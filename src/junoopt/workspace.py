@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from copy import copy
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
-
-from filelock import FileLock, Timeout
 
 from junoopt.errors import InputError, StudyError
 from junoopt.io.atomic import atomic_write
+
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 FORMAT = 2
 STATE_FOLDER = ".junoopt"
@@ -95,8 +97,10 @@ class Workspace:
                 copy_database(database, draft)
         return backup
 
-    def lock(self, name: str) -> FileLock:
+    def lock(self, name: str) -> "FileLock":
         """The system frees it when its holder ends, however that happens."""
+        from filelock import FileLock
+
         return FileLock(self.state / "locks" / f"{quote(name, safe='')}.lock")
 
     def running_studies(self) -> list[str]:
@@ -123,7 +127,7 @@ class Workspace:
         holder = Path(lock.lock_file).with_suffix(".holder")
         try:
             lock.acquire(timeout=1)
-        except Timeout:
+        except TimeoutError:
             raise StudyError(f"{study} is being run by {holder.read_text()}.") from None
         try:
             holder.write_text(f"process {os.getpid()} of {user_name()} on {socket.gethostname()}")

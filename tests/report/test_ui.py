@@ -9,7 +9,9 @@ from contextlib import suppress
 import psutil
 import pytest
 import requests
-from support import COMMAND, wait_until
+from support import COMMAND, wait_until, write_study
+
+import junoopt
 
 
 @pytest.fixture
@@ -20,10 +22,9 @@ def server(finished, tmp_path, browser_page):
         port = free.getsockname()[1]
     address = f"http://127.0.0.1:{port}"
 
-    def answers():
+    def has_links():
         assert process.poll() is None, log.read_text()
-        with suppress(requests.ConnectionError):
-            return requests.get(f"{address}/health").ok
+        return "window: " in log.read_text()
 
     with log.open("w") as output:
         command = [*COMMAND, "ui", "--port", str(port)]
@@ -31,7 +32,8 @@ def server(finished, tmp_path, browser_page):
             command, cwd=workspace, stdout=output, stderr=output, start_new_session=True
         )
     try:
-        wait_until(answers, "the UI")
+        wait_until(has_links, "the UI")
+        assert requests.get(f"{address}/health").ok
         yield psutil.Process(process.pid), address, log
     finally:
         with suppress(ProcessLookupError):
@@ -58,8 +60,19 @@ def test_the_ui_in_a_browser(server, results, browser_page):
         page.get_by_text(f"{name} (resolution)").wait_for()
     page.locator(".scatterlayer .js-line").nth(1).wait_for()
 
+    page.goto(re.search(r"greedy: (\S+)", log.read_text())[1])
+    first = page.locator('.ag-row[row-index="0"]')
+    first.get_by_role("link", name=results["greedy"][0]["best"]["name"], exact=True).wait_for()
+    assert first.locator('[col-id*="champion"]').inner_text() == "1"
+
+    workspace = log.with_name("workspace")
+    junoopt.run(write_study(workspace, "later"), workspace=workspace)
+    wait_until(lambda: "later: " in log.read_text(), "a link to a study that started later")
+    assert log.read_text().count("window: ") == 1
+
     page.goto(f"{address}/#/models/window")
     description = page.locator("pre", has_text="Features (78): nHits").inner_text()
+    assert 'load_model("models:/window/1")' in description and str(workspace) in description
     assert "not JUNO's official one" in description
     assert f"rmse={summary['best']['test']['rmse']:.4g}" in description
 

@@ -154,10 +154,7 @@ def test_a_folder_for_a_colleague_predicts_and_retrains_with_no_workspace(folder
 def test_promote_moves_the_alias_the_mark_and_the_description(folder):
     client, runs = mlflow_client(folder), [shown("depth", "--round", n)["best"] for n in (1, 2)]
     assert [row["version"] for row in table(command("promote", "depth", "--version", 1))] == [*"21"]
-    assert [client.get_run(it["run_id"]).data.tags.get("alias") for it in runs] == [
-        "champion",
-        None,
-    ]
+    assert [client.get_run(it["run_id"]).data.metrics["champion"] for it in runs] == [1, 0]
     assert "@champion is version 1" in command("show", "depth")
     assert table(command("list"))[0]["version"] == "2 (champion is 1)"
     lines = client.get_registered_model("depth").description.splitlines()

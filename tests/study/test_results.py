@@ -102,6 +102,17 @@ def test_each_condition_registers_its_own_best(finished, results):
         assert condition["best"]["params"]["data.select"] == condition["values"]["data.select"]
 
 
+@pytest.mark.parametrize("name", ["greedy", "tpe", "compare"])
+def test_the_champion_is_marked_and_ranks_first(finished, results, name):
+    summary, query = results[name], "tags.`junoopt.role` = 'trial'"
+    runs = mlflow_client(finished).search_runs(
+        [summary["experiment_id"]], query, order_by=["metrics.rank"]
+    )
+    assert [run.data.metrics["rank"] for run in runs] == list(range(1, len(summary["trials"]) + 1))
+    marked = [run.info.run_id for run in runs if run.data.metrics.get("champion")]
+    assert marked == [runs[0].info.run_id] == [summary["best"]["run_id"]]
+
+
 def test_show_prints_the_table_and_the_lines_to_copy(finished):
     text = junoopt("show", "window", "--workspace", finished, cwd=finished.parent).stdout
     for part in ("window_ns=75", "best", "±", f"junoopt ui --workspace '{finished}'", "@champion"):
@@ -141,5 +152,7 @@ def test_quick_commands_load_no_heavy_library(finished, tmp_path):
     heavy = {"mlflow", "ray", "xgboost", "numba", "matplotlib"}
     assert "typer" in (for_help := imported("--help"))
     assert not for_help & {*heavy, "numpy", "pandas", "optuna", "pydantic"}
+    for reading in (["list"], ["show", "tpe"], ["diff", "tpe", "greedy"]):
+        assert not imported(*reading) & {*heavy, "numpy", "optuna", "sqlalchemy"}
     assert not imported("run", "window.yaml", "tpe.yaml") & heavy
     assert "mlflow" not in imported("predict", "tpe", "events.parquet", "-o", tmp_path / "out.csv")

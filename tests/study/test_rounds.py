@@ -129,6 +129,12 @@ def test_two_studies_share_a_new_workspace_and_a_second_driver_is_told(tmp_path)
         assert summaries("run", quick, "--workers", 1, cwd=tmp_path)["quick"]["state"] == "finished"
         wait_until(lambda: summaries("list", cwd=tmp_path).get("endless", {}).get("best"), "trials")
         assert summaries("show", "endless", cwd=tmp_path)["endless"]["state"] == "running"
+        client, run_id = (
+            mlflow_client(tmp_path),
+            summaries("list", cwd=tmp_path)["endless"]["run_id"],
+        )
+        ended = client.get_run(run_id).info.end_time
+        wait_until(lambda: client.get_run(run_id).info.end_time > ended, "its duration to grow")
         assert f"process {holder.pid} " in junoopt("run", endless, cwd=tmp_path, status=1).stderr
         assert "in use" in junoopt("cache", "--clear", cwd=tmp_path, status=1).stderr
     finally:

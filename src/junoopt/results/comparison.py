@@ -33,7 +33,7 @@ def compare(
     first: RoundResult, second: RoundResult, versions: tuple[dict[str, str], dict[str, str]]
 ) -> Comparison:
     both = first, second
-    settings = _changes(*(by_path(each.settings) for each in both))
+    settings = _changes(*(_settings(each) for each in both))
     settings.pop("name", None)
     if first.best and second.best and first.best.features != second.best.features:
         used = first.best.features, second.best.features
@@ -63,6 +63,11 @@ def by_path(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         is_section = isinstance(value, dict)
         values |= by_path(value, f"{prefix}{key}.") if is_section else {prefix + key: value}
     return values
+
+
+def _settings(result: RoundResult) -> dict[str, Any]:
+    """With those that no trial depends on, which only the study as written has."""
+    return by_path(result.settings | {k: result.round.given.get(k) for k in ("stress", "units")})
 
 
 def _name(result: RoundResult) -> str:

@@ -2,3 +2,5 @@
 
 MANIFEST = "predictor.json"
 """The file that describes a stored model."""
+PREDICTION = "prediction"
+"""The name of a model's output, where it has only one."""

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from . import PREDICTION as PREDICTION
 from .columns import cut, length
 from .expressions import LEAVES, Column, Formula, Node, as_input, columns_of
 from .forest import Forest
 from .onnx_model import OnnxModel
 from .walking import WALKER
 
-PREDICTION = "prediction"
 BLOCK_ROWS = 16_000
 """A thread takes this many rows through the whole path, so that they stay in its cache."""
 FEWEST_ROWS_FOR_A_THREAD = 2048

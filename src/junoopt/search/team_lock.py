@@ -70,4 +70,4 @@ def _key(study: str) -> int:
 
 def _ask(connection: Connection, statement: str) -> list[Any]:
     answer = connection.execute(text(statement))
-    return list(answer.tuples()) if answer.returns_rows else []
+    return list(answer) if answer.returns_rows else []

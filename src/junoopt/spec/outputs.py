@@ -2,7 +2,7 @@
 
 import re
 
-from junoopt.runtime.parts import PREDICTION
+from junoopt.runtime import PREDICTION
 
 
 def target_outputs(targets: list[str]) -> list[str]:

@@ -43,7 +43,7 @@ def promote(stored: Stored, name: str, number: int) -> tuple[Version | None, Ver
 
 def show_champion_first(stored: Stored, tracker: Tracker, rounds: list[Round]) -> Version | None:
     """In the UI: mark its run, and let the study's link open on its round, with it on top."""
-    tracker.mark_aliases(rounds[0].study)
+    tracker.mark_champion(rounds[0].study)
     champion = _champion(stored, tracker, rounds)
     if champion and (result := champion.result) and tracker.is_active(result.round):
         deleted, step = tracker.deleted_runs(result.round), len(result.trials)

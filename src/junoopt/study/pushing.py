@@ -104,10 +104,10 @@ def _copy(
     for round_ in rounds:  # two names on one server need two ids
         renamed = uuid.uuid5(uuid.UUID(round_.id), name).hex
         copier.ids[round_.id] = round_.id if name == study else renamed
+    copier.open(rounds)
     there = {it.number: it for it in team.reader.rounds() if has_storage and it.study == name}
     if any(it.number in there and there[it.number].id != copier.ids[it.id] for it in rounds):
         raise copier.clash("has other rounds there")
-    copier.open(rounds)
     for each in originals:
         copier.start(each.run)
     runs, sent = [run for each in originals for run in each.trial_runs], 0

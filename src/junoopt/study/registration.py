@@ -132,7 +132,7 @@ def _log_results(tracker: Tracker, result: RoundResult) -> None:
         tags |= {"best_run_id": best.run_id, "mlflow.note.content": note}
         by_run[round_.run_id] = Entries(as_metrics(scores(vars(best)), step), tags)
     tracker.log(by_run)
-    tracker.mark_aliases(round_.study)
+    tracker.mark_champion(round_.study)
     tracker.show_round(round_, is_ranked=True)
     tracker.log_files(round_.run_id, {"result.json": json.dumps(result.summary()).encode()})
 

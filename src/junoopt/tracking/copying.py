@@ -15,8 +15,9 @@ from pathlib import Path
 from mlflow.entities import Param, Run, RunTag, ViewType
 
 from junoopt.errors import InputError, without_password
+from junoopt.progress import say
 from junoopt.records import Round
-from junoopt.tracking import database, registry
+from junoopt.tracking import database, registry, ui
 from junoopt.tracking.runs import ROUND_TAG, Tracker
 
 ORIGINAL_TAG, DIGEST_TAG = "junoopt.pushed_from", "junoopt.pushed_digest"
@@ -75,17 +76,17 @@ class Copier:
         run_id, info, data = copy.info.run_id, run.info, run.data
         folder = database.on_this_disk(info.artifact_uri, self._source.workspace)
         assert folder
-        own = ("mlflow.runName", registry.ALIAS_TAG)
-        tags = {key: self.translated(text) for key, text in data.tags.items() if key not in own}
+        tags = {k: self.translated(it) for k, it in data.tags.items() if k != "mlflow.runName"}
+        metrics = {key: value for key, value in data.metrics.items() if key != ui.CHAMPION}
         sizes = {str(f.relative_to(folder)): f.stat().st_size for f in folder.rglob("*.*")}
-        state = [info.status, info.end_time, data.metrics, data.params, tags, sizes, replaced]
+        state = [info.status, info.end_time, metrics, data.params, tags, sizes, replaced]
         digest = hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
         if copy.data.tags.get(DIGEST_TAG) == digest:
             return False
         history = self._source.client.get_metric_history
         client.log_batch(
             run_id,
-            [point for key in data.metrics for point in history(info.run_id, key)],
+            [point for key in metrics for point in history(info.run_id, key)],
             [Param(*item) for item in data.params.items()],
             [RunTag(*item) for item in tags.items()],
         )
@@ -105,7 +106,11 @@ class Copier:
         """In their order, so that a study which is new to the target keeps its numbers."""
         client = self._target.client
         for version in registry.versions(self._source.client, self._study):
-            if run_id := self.ids.get(version.run_id or ""):
+            folder = database.on_this_disk(version.source, self._source.workspace)
+            run_id = self.ids.get(version.run_id or "")
+            if not (run_id and folder and (folder / "MLmodel").exists()):
+                say(f"{self._study}: version {version.version} is left out. Its files are gone.")
+            else:
                 about = registry.about(version).removeprefix(f"{self._study},")
                 about = f"{self._name},{about}" if about.startswith(" round") else about
                 number = self._target.register(self._name, run_id, [], about)
@@ -122,7 +127,7 @@ class Copier:
                 if alias not in model.aliases or model.tags.get(tag) != number:
                     self._target.point(name, number, [alias])
                     client.set_registered_model_tag(name, tag, number)
-        self._target.mark_aliases(name)
+        self._target.mark_champion(name)
 
     def translated(self, text: str) -> str:
         """With the target's ids, name and version numbers."""

@@ -8,8 +8,7 @@ import json
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
-from urllib.parse import urlparse
-from urllib.request import url2pathname
+from urllib.parse import unquote, urlparse
 
 from junoopt.records import Round
 from junoopt.workspace import STATE_FOLDER, TRACKING_DATABASE, Workspace, sqlite_url
@@ -50,7 +49,7 @@ def on_this_disk(uri: str | None, workspace: Workspace) -> Path | None:
     """Where an artifact lies now, even if the workspace has moved and could not be told so."""
     if not uri or not uri.startswith("file:"):
         return None
-    path = url2pathname(urlparse(uri).path)
+    path = unquote(urlparse(uri).path)
     if is_own(workspace) and ARTIFACTS in path:
         return workspace.artifacts / path.rpartition(ARTIFACTS)[2]
     return Path(path)
@@ -86,7 +85,7 @@ def follow_move(workspace: Workspace, seconds: float = PATIENCE_SECONDS) -> bool
 
 def _in_description(artifacts: str) -> str:
     """How the address of the database beside these artifacts begins, as a Python string."""
-    folder = url2pathname(urlparse(artifacts.removesuffix(ARTIFACTS)).path)
+    folder = unquote(urlparse(artifacts.removesuffix(ARTIFACTS)).path)
     return json.dumps(sqlite_url(Path(folder, TRACKING_DATABASE))).removesuffix(
         f'{TRACKING_DATABASE}"'
     )

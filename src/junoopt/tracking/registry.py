@@ -20,8 +20,6 @@ from junoopt.tracking.client import connect, every_page, fault, retry
 from junoopt.tracking.entries import as_literal_markdown
 from junoopt.workspace import Workspace
 
-ALIAS_TAG = "alias"
-"""On the run of each version that an alias points at."""
 _LOADING = "import mlflow"
 
 

@@ -81,18 +81,14 @@ class Tracker(ExitStack):
         registry.point(self.client, name, version, aliases)
 
     @_retried
-    def mark_aliases(self, name: str) -> None:
-        """Tag the run of each version with the aliases that point at it now."""
-        pointed = sorted(self.aliases(name).items(), key=lambda item: item[0] != "champion")
+    def mark_champion(self, name: str) -> None:
+        """Set the metric that is 1 on the champion's run, and 0 on those that once were."""
+        champion = self.aliases(name).get("champion")
         for version in registry.versions(self.client, name):
-            text = ", ".join(alias for alias, it in pointed if it == str(version.version))[:5000]
-            run = self.find(version.run_id or "")
-            if not run or run.info.lifecycle_stage != "active":
-                continue
-            if text and run.data.tags.get(registry.ALIAS_TAG) != text:
-                self.client.set_tag(run.info.run_id, registry.ALIAS_TAG, text)
-            elif not text and registry.ALIAS_TAG in run.data.tags:
-                self.client.delete_tag(run.info.run_id, registry.ALIAS_TAG)
+            run, mark = self.find(version.run_id or ""), float(str(version.version) == champion)
+            is_live = run is not None and run.info.lifecycle_stage == "active"
+            if run and is_live and run.data.metrics.get(ui.CHAMPION, 0) != mark:
+                self.client.log_metric(run.info.run_id, ui.CHAMPION, mark)
 
     @_retried
     def aliases(self, name: str) -> dict[str, str]:

@@ -19,6 +19,8 @@ HOST = "127.0.0.1"
 VIEW = "trials"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 MOST_SETTINGS = 8
+CHAMPION = "champion"
+"""The metric that marks it. As a tag, its column would lie off the screen."""
 RANK = "rank"
 """The metric that puts the champion first, whose score need not be the best of its round."""
 
@@ -41,8 +43,9 @@ def trials_view(round_: Round, is_ranked: bool) -> str:
     search, score = round_.search, f"metrics.`validation_{round_.objective}`"
     varied = [*search["compare"], *search["space"]][:MOST_SETTINGS]
     columns = [score, *(f"metrics.`test_{name}`" for name in round_.headline)]
-    columns += [f"metrics.`{RANK}`"] * is_ranked + [f"params.`{path}`" for path in varied]
-    columns += ["tags.`alias`", "tags.`junoopt.state`", "tags.`ties_with_best`"]
+    columns += [f"metrics.`{name}`" for name in (CHAMPION, RANK) if is_ranked]
+    columns += [f"params.`{path}`" for path in varied]
+    columns += ["tags.`junoopt.state`", "tags.`ties_with_best`"]
     return json.dumps(
         {
             "searchFilter": f"tags.`junoopt.round` = '{round_.id}'",
