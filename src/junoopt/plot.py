@@ -52,6 +52,8 @@ __all__ = [
     "tails",
     "tree",
     "validation_curve",
+    "vertex_against_energy",
+    "vertex_against_radius",
 ]
 
 
@@ -122,6 +124,20 @@ def resolution_against_theta(
 ) -> Axes:
     """Resolution and bias against JUNO's true polar angle, in bands of energy."""
     return _plot("resolution-against-theta", result, ax, trial)
+
+
+def vertex_against_energy(
+    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None
+) -> Axes:
+    """The resolution and bias of a JUNO vertex, in mm, at each true energy."""
+    return _plot("vertex-against-energy", result, ax, trial)
+
+
+def vertex_against_radius(
+    result: StudyResult, ax: Axes | None = None, *, trial: int | None = None
+) -> Axes:
+    """The resolution and bias of a JUNO vertex, in mm, in shells of the true radius."""
+    return _plot("vertex-against-radius", result, ax, trial)
 
 
 def resolution_terms(

@@ -163,6 +163,8 @@ class Findings:
     flatness: list[Flatness] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)
     targets: list[TargetScores] = field(default_factory=list)
+    vertex: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """Where targets are coordinates: rows of their sigma and bias in mm, by energy and radius."""
     notes: list[str] = field(default_factory=list)
 
 

@@ -34,6 +34,8 @@ def print_trial(trial: TrialRecord, objective: str) -> None:
         _print_resolutions(trial.per_energy, trial.resolution_of or "value", " %")
         _print_terms(trial.test)
     _print_coverage(trial.coverage)
+    for variable, rows in trial.vertex.items():
+        _print_vertex(variable, rows)
     if trial.targets:
         _print_targets(trial.targets)
     for name in trial.overtrained:
@@ -143,6 +145,21 @@ def _print_targets(targets: list[TargetScores]) -> None:
     ]
     write()
     print_table(["target", "output", "test RMSE", "test MAE"], rows, text_columns=2)
+
+
+def _print_vertex(variable: str, points: list[dict[str, Any]]) -> None:
+    axes = [axis for axis in "xyzr" if f"sigma_{axis}" in points[0]]
+    biased = ["r"] if "r" in axes else axes
+    keys = [*(f"sigma_{axis}" for axis in axes), *(f"bias_{axis}" for axis in biased)]
+    rows = [
+        [
+            f"{it['value']:.5g}",
+            *("no fit" if it[k] is None else f"{it[k]:.1f} ± {it[f'{k}_error']:.1f}" for k in keys),
+        ]
+        for it in points
+    ]
+    write()
+    print_table([f"true {variable}", *(f"{key.replace('_', ' ')} mm" for key in keys)], rows, 0)
 
 
 def _print_coverage(intervals: list[Coverage]) -> None:

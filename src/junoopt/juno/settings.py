@@ -14,6 +14,7 @@ from junoopt.spec.study import word
 
 Electronics = Literal["none", "tts", "dn", "tts+dn"]
 ENERGY = "true_energy"
+COORDINATES = ("true_x", "true_y", "true_z", "true_r")
 
 
 class JunoData(DataSettings):
@@ -25,7 +26,9 @@ class JunoData(DataSettings):
     window_ns: Positive = 500
     """Keep the PMTs first hit within this time of the event's earliest hit."""
     fiducial_radius_m: Positive | None = 17.2
-    """Keep events with a smaller true radius; null keeps all."""
+    """Keep events with a smaller radius; null keeps all."""
+    fiducial_by: Literal["true_r", "R_fit"] = "true_r"
+    """The radius to cut on. With the fitted one, the events that leak in and out are counted."""
     feature_set: Annotated[str, AnyCase] = "paper"
     """Whose definitions the names in `features` have. `features: extended` sets it."""
     electronics: Annotated[Electronics, AnyCase]
@@ -41,17 +44,11 @@ class JunoData(DataSettings):
         if named and (isinstance(features, str) or "feature_set" not in data):
             data["feature_set"] = named[0]
         first = word(data.get("feature_set", "paper"))
-        is_energy = data.get("target") in (None, ENERGY, [ENERGY])
-        has_energy = is_energy or (isinstance(data["target"], list) and ENERGY in data["target"])
-        is_regression = word(study.get("task", "regression")) == "regression"
-        if is_regression and has_energy and first in FEATURE_SETS:
-            sets = [FEATURE_SETS[name] for name in sets_for(first, texts)]
-            # A calibrated set's estimate knows the position, so it is the better one.
-            sets.sort(key=lambda each: not each.calibration_events)
-            if estimates := [each.total_charge for each in sets if each.total_charge]:
-                model.setdefault(
-                    "relative_to", estimates[0] if is_energy else {ENERGY: estimates[0]}
-                )
+        if word(study.get("task", "regression")) == "regression" and first in FEATURE_SETS:
+            target = data.get("target") or ENERGY
+            targets = target if isinstance(target, list) else [target]
+            if estimates := _estimates(targets, sets_for(first, texts)):
+                model.setdefault("relative_to", estimates if targets[1:] else estimates[targets[0]])
         return study | {"data": data, "model": model, "features": features}
 
     def check_features(self, features: str | list[Any]) -> None:
@@ -60,7 +57,8 @@ class JunoData(DataSettings):
             raise ValueError(f"features: should be {sets}, or a list such as [nHits, R_cc]")
 
     def own_cuts(self) -> list[str]:
-        return [f"true_r < {self.fiducial_radius_m!r}"] if self.fiducial_radius_m else []
+        radius = self.fiducial_radius_m
+        return [f"{self.fiducial_by} < {radius!r}"] if radius else []
 
     def extra_assessments(self) -> list[Callable[..., None]]:
         from junoopt.juno.metrics.a_tilde import assess_detector
@@ -73,6 +71,16 @@ class JunoData(DataSettings):
         if name not in FEATURE_SETS:
             raise ValueError(f"should be one of {', '.join(FEATURE_SETS)}, not {name!r}")
         return name
+
+
+def _estimates(targets: list[Any], sets: list[str]) -> dict[str, str]:
+    """For each target that has one, the feature that it is learnt relative to."""
+    known: dict[str, str] = {}
+    # A calibrated set's estimate knows the position, so it is the better one.
+    for each in sorted((FEATURE_SETS[it] for it in sets), key=lambda it: not it.calibration_events):
+        energy = {ENERGY: each.total_charge} if each.total_charge else {}
+        known = {**energy, **each.coordinates, **known}
+    return {name: known[name] for name in targets if isinstance(name, str) and name in known}
 
 
 def feature_texts(features: Any) -> list[str]:

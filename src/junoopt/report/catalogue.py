@@ -25,7 +25,7 @@ from junoopt.report import (
     tree,
 )
 from junoopt.report.drawing import Drawing
-from junoopt.report.juno import positions, radius, terms
+from junoopt.report.juno import positions, radius, terms, vertex
 from junoopt.report.overlay import Overlay
 from junoopt.report.shown import ShownTrial, shown_conditions, some_conditions
 
@@ -94,8 +94,10 @@ OF_A_TASK: dict[str, Callable[[ShownTrial], Iterator[Drawing]]] = {
 """`Task.figures` chooses among these."""
 OF_A_MODEL = {"stress": stress.stress, "ranking": shares.ranking, "tree": tree.tree}
 OF_A_TRIAL = {
-    kind: partial(_for_each_target, find) for kind, find in OF_A_TASK.items()
-} | OF_A_MODEL
+    **{kind: partial(_for_each_target, find) for kind, find in OF_A_TASK.items()},
+    **{f"vertex-against-{name}": partial(vertex.vertex_against, name) for name in vertex.AXES},
+    **OF_A_MODEL,
+}
 OF_AN_EXPLANATION: dict[str, Callable[[ShownTrial], Iterator[Drawing]]] = {
     "influence": influence.influence,
     "inputs": inputs.inputs,

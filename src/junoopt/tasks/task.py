@@ -61,9 +61,7 @@ class Task:
                         working_point=None,
                     )
                 )
-        assessors = [self.assessor, study.metric.assessment]
-        if events["test"].target.ndim == 1:  # a source assesses one target at a time
-            assessors += study.data.extra_assessments()
+        assessors = [self.assessor, study.metric.assessment, *study.data.extra_assessments()]
         for assessor in filter(None, assessors):
             assessor(study, events, result)
         return result

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,8 @@ class FeatureSet(ABC):
     """Whether `data.window_ns` changes the features."""
     total_charge: str | None = None
     """The feature that an energy is learnt relative to by default."""
+    coordinates: Mapping[str, str] = MappingProxyType({})
+    """The same for each of true_x, true_y, true_z and true_r that it estimates."""
     required: Sequence[str] = ()
     """A model that reads one of these features gives no prediction where it is missing."""
     calibration_events: int = 0

@@ -9,6 +9,8 @@ import numpy as np
 from junoopt.juno.constants import REPORTED_ENERGIES
 from junoopt.juno.metrics.positions import against_position
 from junoopt.juno.metrics.resolution import FEWEST_POINTS, ResolutionCurve, fit_resolution
+from junoopt.juno.metrics.vertex import assess_vertex, leave_to_the_vertex
+from junoopt.juno.settings import COORDINATES
 from junoopt.metrics.energies import EnergyGroups
 from junoopt.metrics.gaussian import Gaussians
 from junoopt.metrics.metric import Scorer
@@ -28,6 +30,12 @@ def assess_detector(study: Study, events: dict[str, Scored], result: Assessment)
     test = events["test"]
     if test.classes:
         return
+    if len(test.each_target()) == len(study.data.targets):  # not just one of several
+        assess_vertex(study.data.targets, test, result)
+    if test.target.ndim > 1:
+        return
+    if test.quantity.name.lower() in COORDINATES[:3]:
+        return leave_to_the_vertex(result)
     if test.quantity.name == "true_energy":
         result.curves["target"]["unit"] = "MeV"
         if study.metric.name != A_TILDE.name:

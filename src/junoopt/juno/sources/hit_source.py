@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
+
 from junoopt.data.cache import Cache
 from junoopt.data.dataset import InputFile
 from junoopt.data.refusals import blaming
@@ -19,7 +21,7 @@ from junoopt.juno.features.base import FeatureSet, Truth
 from junoopt.juno.features.mixing import hit_expressions, mixed, sets_for
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hits import Geometry, Hits
-from junoopt.juno.settings import JunoData, feature_texts
+from junoopt.juno.settings import COORDINATES, ENERGY, JunoData, feature_texts
 from junoopt.juno.sources.blocks import FACTS, LEFT_OUT, TRUTH_COLUMNS, Variant
 from junoopt.juno.sources.filling import EventSeries, Need, fill
 from junoopt.plugins import FEATURE_SETS
@@ -74,13 +76,12 @@ class HitSource(Source):
         return dict.fromkeys([*self.uncalibrated.names, *TRUTH_COLUMNS], "number")
 
     def cuts(self) -> dict[str, Node]:
-        radius = self.data.fiducial_radius_m
-        return (
-            {"fiducial_radius_m": ["lt", ["column", RADIUS], ["number", radius]]} if radius else {}
-        )
+        radius, by = self.data.fiducial_radius_m, self.data.fiducial_by
+        return {"fiducial_radius_m": ["lt", ["column", by], ["number", radius]]} if radius else {}
 
     def spectators(self) -> list[str]:
-        return [RADIUS, "true_z"]
+        has_vertex = any(target.lower() in COORDINATES for target in self.data.targets)
+        return [RADIUS, "true_z", *[ENERGY] * has_vertex]
 
     def hit_settings(self) -> dict[str, Any]:
         return self.settings_for_hits().to_json()
@@ -126,6 +127,7 @@ class HitSource(Source):
             table = dict(zip([*self.uncalibrated.names, *FACTS], [*features, *facts], strict=True))
             self.counts.update({name: int(table[name].sum()) for name in LEFT_OUT})
             self.counts.update(self.uncalibrated.count_faults(table))
+            self.counts.update(self._leaks(table))
             file, calibrated = (
                 self.describe_series(series),
                 self._calibration_events(sample, series),
@@ -133,6 +135,20 @@ class HitSource(Source):
             for start in range(0, series.events, CHUNK_ROWS):
                 rows = {name: table[name][start : start + CHUNK_ROWS] for name in columns}
                 yield Rows(rows, file, start, train_until=calibrated)
+
+    def _leaks(self, table: Mapping[str, np.ndarray]) -> dict[str, int]:
+        """An event without a fit is cut, and one without a true radius is in no count."""
+        radius, by = self.data.fiducial_radius_m, self.data.fiducial_by
+        if not radius or by == RADIUS:
+            return {}
+        is_kept, is_inside = table[by].astype(float) < radius, table[RADIUS] < radius
+        found = {
+            f"events truly within {radius:g} m": is_inside,
+            f"of these, cut by {by} (they leak out)": is_inside & ~is_kept,
+            f"events truly beyond, but kept by {by} (they leak in)": is_kept
+            & (table[RADIUS] >= radius),
+        }
+        return {what: int(events.sum()) for what, events in found.items()}
 
     @cached_property
     def variant(self) -> Variant:
@@ -156,7 +172,7 @@ class HitSource(Source):
     def _mixed(self, first: str, features: str | list[Any]) -> FeatureSet:
         """All that the study's expressions need, so a cut may use another set's feature too."""
         data, own = self.data, self.samples.values()
-        given = [*data.targets, data.select, data.weight, *data.spectators]
+        given = [*data.targets, data.select, data.weight, *data.spectators, *data.own_cuts()]
         given += self.study.extra_inputs
         given += [text for sample in own for text in (sample.select, sample.weight)]
         texts = [*feature_texts(features), *filter(None, given)]

@@ -19,7 +19,7 @@ from junoopt.juno.samples import EventSample
 from junoopt.juno.settings import Electronics, JunoData
 from junoopt.juno.sources.blocks import TRUTH_COLUMNS, Block
 from junoopt.juno.sources.filling import EventSeries
-from junoopt.juno.sources.hit_source import RADIUS, HitSource
+from junoopt.juno.sources.hit_source import HitSource
 from junoopt.plugins import SOURCES
 from junoopt.spec.base import AnyCase, Paths
 from junoopt.spec.data import FileData
@@ -203,7 +203,7 @@ class HitFileSource(HitSource):
             data.key_of(sample, "weight"): own.weight or data.weight,
             data.key_of(sample, "select"): own.select or data.select,
             **{each.key: each.text for each in self.study.baselines},
-            "data.fiducial_radius_m": RADIUS if data.fiducial_radius_m else None,
+            "data.fiducial_radius_m": " ".join(data.own_cuts()),
         }
         for key, text in texts.items():
             used = {name for name in TRUTH_COLUMNS if name in (text or "").lower()}

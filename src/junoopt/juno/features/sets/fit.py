@@ -1,6 +1,7 @@
 """`features: fit`: a likelihood fit of vertex, time and energy, as in arXiv 2211.16768."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 
 import numpy as np
 
@@ -16,6 +17,9 @@ class Fit(FeatureSet):
     version = "1"
     has_window = False
     total_charge = "npe_fit"
+    coordinates = MappingProxyType(
+        {"true_x": "x_fit", "true_y": "y_fit", "true_z": "z_fit", "true_r": "R_fit"}
+    )
     required = NAMES[1:]
     calibration_events = 4000
 
