@@ -1,13 +1,12 @@
 # yaml-language-server: $schema=study.schema.json
-# What does a likelihood fit of the vertex add to the paper's 78 features? The fit is calibrated on
+# Does a likelihood fit give a better energy than the paper's 78 features? The fit is calibrated on
 # the first 4,000 training events, and its calibration is stored with the model.
 name: fit
 data:
   source: simulation        # junoopt's own, not JUNO's official one
-  train_events: 50000
-  validation_events: 20000
-  test_events: 10000
-features: fit
+  train_events: 100000
+  validation_events: 30000
+  test_events: 10000        # at each of 20 fixed energies
 search:
   compare:
-    features: [paper, fit]
+    features: [fit, paper]
