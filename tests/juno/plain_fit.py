@@ -7,15 +7,14 @@ from junoopt.juno.features.fit.response import densities
 
 
 class PlainEvent:
-    """One event's rows, or with `merged` its PMTs' charges and first times."""
+    """One event's fired PMTs, with their charges and first times."""
 
-    def __init__(self, response, hits, event, merged=True):
+    def __init__(self, response, hits, event):
         rows = slice(*hits.offsets[event : event + 2])
         order = np.argsort(hits.time[rows])
-        self.pmt, charge, time = (column[rows][order] for column in hits[1:])
-        if merged:
-            self.pmt, first, inverse = np.unique(self.pmt, return_index=True, return_inverse=True)
-            charge, time = np.bincount(inverse, charge), time[first]
+        pmt, charge, time = (column[rows][order] for column in hits[1:])
+        self.pmt, first, inverse = np.unique(pmt, return_index=True, return_inverse=True)
+        charge, time = np.bincount(inverse, charge), time[first]
         self.response, self.time = response, time.astype(float)
         self.later = np.maximum(np.rint(charge / response.unit_charge) - 1, 0)
         self.positions = response.positions[self.pmt]
@@ -53,10 +52,8 @@ class PlainEvent:
 
 
 def maps_at(response, vertex, directions):
-    weights = [
-        np.interp(np.linalg.norm(vertex), response.radii, row)
-        for row in np.eye(len(response.radii))
-    ]
+    place = np.interp(np.linalg.norm(vertex), response.radii, range(len(response.radii)))
+    weights = np.maximum(1 - abs(np.arange(len(response.radii)) - place), 0)
     chords = np.linalg.norm(directions - unit(vertex), axis=1)
     nodes = np.linspace(0, 2, response.maps.shape[-1])
     return [np.interp(chords, nodes, values) for values in weights @ response.maps]

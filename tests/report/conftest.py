@@ -13,12 +13,22 @@ def analyses(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def vertex(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("vertex")
+    data = {"train_events": 500, "validation_events": 100, "test_events": 20, "target": "true_z"}
+    junoopt.run({"name": "vertex", "data": data, "features": ["z_cc"]}, workspace=folder, workers=1)
+    return folder
+
+
 @pytest.fixture
 def load(request):
     """A finished study by name, read afresh, so that a test may change it."""
 
     def study(name):
-        place = "analyses" if name in ("charm", "signed") else "finished"
+        place = {"charm": "analyses", "signed": "analyses", "vertex": "vertex"}.get(
+            name, "finished"
+        )
         return junoopt.load_study(name, workspace=request.getfixturevalue(place))
 
     return study

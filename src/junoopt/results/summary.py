@@ -12,7 +12,7 @@ _OF_A_TRIAL = (
     *("number", "name", "state", "share", "run_id", "seconds", "fit_seconds", "params", "features"),
     *("validation", "test", "per_energy", "resolution_of", "events", "effective_events"),
     *("skill", "overtrained", "confusion", "working_point", "ranges", "flatness"),
-    *("coverage", "targets"),
+    *("coverage", "targets", "vertex"),
     *("error", "notes", "distance", "distance_error", "ties"),
 )
 
