@@ -8,12 +8,14 @@ import numpy as np
 
 from junoopt.data import sources
 from junoopt.data.cache import Cache
+from junoopt.data.maps import unpacked
 from junoopt.io.parallel import in_turn
 from junoopt.io.writers import write_table
 from junoopt.juno.electronics import add_electronics
 from junoopt.juno.geometry import builtin_geometry
 from junoopt.juno.hit_outputs import write_simulation
 from junoopt.juno.hits import Hits
+from junoopt.juno.maps import Maps
 from junoopt.juno.samples import EventSample
 from junoopt.juno.simulation import simulate
 from junoopt.juno.sources.hit_source import ELECTRONICS_VERSION
@@ -55,6 +57,9 @@ def outputs(folder):
     for name in ("paper", "extended"):
         [features] = FEATURE_SETS[name].compute(plain_hits(), builtin_geometry(), [500])
         found[f"{name} features {FEATURE_SETS[name].version}"] = means(*features)
+    for name in ("flat_map_16", "healpix_map_8"):
+        maps = unpacked(Maps(name).compute(plain_hits(), builtin_geometry(), [500])[0, 0])
+        found[f"{name} {Maps.version}"] = means(*maps[0, :, ::3], *maps[1, :, :100])
 
     write_simulation(folder / "hits.root", 30, SAMPLE, "none", lambda *_: None)
     data = {"source": "hits", "train": "hits.root"}

@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 
 class Cache:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.checkpoints = folder, folder / "checkpoints"
         self._pinned: dict[Any, tuple[Signature, str]] = {}
 
     def digest(self, location: Location) -> str:
@@ -88,7 +88,7 @@ class Cache:
         return sorted(entries)
 
     def clear(self) -> None:
-        for part in ("notes", "tables", SCRATCH):
+        for part in ("notes", "tables", SCRATCH, self.checkpoints.name):
             with suppress(FileNotFoundError):
                 shutil.rmtree(self.folder / part)
 

@@ -66,9 +66,7 @@ class CachedTable:
         if events == 0:
             return np.empty((len(self.columns), 0), self.dtype)
         with self._locked():
-            blocks = self._sound_blocks()
-            if _gaps(blocks, events):
-                raise StudyError("The feature cache was cleared or damaged. Run this again.")
+            blocks = self._blocks_up_to(events)
             end = _gaps(blocks, max(stop for _, stop in blocks) + 1)[0][0]
             if (0, end) not in blocks:
                 self._write((0, end), self._in_order(blocks, end))
@@ -78,6 +76,17 @@ class CachedTable:
             for draft in self.folder.glob(f"{DRAFT_PREFIX}*"):  # its writer would hold the lock
                 shutil.rmtree(draft)
             return self._map((0, end))[:, :events]
+
+    def files(self, events: int) -> list[tuple[Path, Span]]:
+        """The blocks as they are, in order, for a table too large to merge. They may overlap."""
+        with self._locked():
+            return [(self._path(span), span) for span in self._blocks_up_to(events)]
+
+    def _blocks_up_to(self, events: int) -> list[Span]:
+        """All sound ones, which must hold these first events."""
+        if _gaps(blocks := self._sound_blocks(), events):
+            raise StudyError("The feature cache was cleared or damaged. Run this again.")
+        return blocks
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

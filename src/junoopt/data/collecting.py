@@ -152,6 +152,9 @@ class Collector:
         if not self._has_fitted_inputs and len(numbers):
             self._fit_inputs(columns, rows, kept)
         for name, node in self._inputs.items():
+            if name in self.formulas.maps:
+                yield ("inputs", name), np.asarray(columns[name])[kept]
+                continue
             values = evaluate_input(node, columns, rows)[kept]
             if (
                 name in self.formulas.inputs

@@ -67,7 +67,10 @@ class Sample:
     """Training, validation or test events."""
 
     inputs: dict[str, np.ndarray]
-    """One float32 column for each of `Dataset.expressions`; NaN is missing."""
+    """One float32 column for each of `Dataset.expressions`; NaN is missing.
+
+    A map of hits, which is never a feature, is a column of `runtime.maps.PLACES`.
+    """
     target: np.ndarray
     """Finite float64; for classification, the place in `Dataset.classes`.
 
@@ -165,6 +168,8 @@ class Dataset:
     """The inputs that are `Source.required_columns`."""
     class_weights: list[float] = field(default_factory=list)
     """Each class's summed weight over all three roles, before `balance`. None without weights."""
+    checkpoints: Path | None = None
+    """The folder in which long fits keep their progress."""
 
     @property
     def nbytes(self) -> int:

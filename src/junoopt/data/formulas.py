@@ -1,5 +1,6 @@
 """A study's expressions, parsed against the columns that each of its samples has."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from junoopt.data.sentinels import NO_VALUE, with_missing
 from junoopt.data.source import Source
 from junoopt.errors import InputError, did_you_mean
 from junoopt.runtime.expressions import Node, columns_of, matching_names
+from junoopt.runtime.maps import MAP
 from junoopt.spec.data import BINARY
 
 ONE: Node = ["number", 1]
@@ -88,6 +90,8 @@ class StudyFormulas:
             for name, node in (found.nodes | extra).items()
         }
         """The features, and all else that a trial needs besides target and weight."""
+        self.maps = {name: MAP} if (name := self.study.model.map_name or "") else {}
+        self.inputs |= {name: ["column", name] for name in self.maps}
         self.signatures = self._find_signatures(hidden)
         """Sets of expressions by name. Rows that agree in all of one set may be the same event."""
 
@@ -96,7 +100,8 @@ class StudyFormulas:
         own = self.samples[sample]
         shared = [*self.inputs.values(), *(n for each in self.signatures for n in each.values())]
         names = columns_of(*shared, *own.nodes, *own.spectators.values())
-        return {name: own.columns.get(name) or self._first.columns[name] for name in names}
+        kinds = ChainMap(self.maps, own.columns, dict(self._first.columns))
+        return {name: kinds[name] for name in names}
 
     def _entries_of(self, features: str | list[Entry]) -> list[Entry]:
         entries = self.source.feature_entries(features)

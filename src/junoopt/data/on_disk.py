@@ -23,12 +23,15 @@ class _Mapped(mmap.mmap):
 
 
 def stored(folder: Path, columns: Iterable[tuple[K, np.ndarray]]) -> dict[K, np.ndarray]:
-    """Read-only. `columns` should make one at a time."""
-    places = {}
+    """Read-only. `columns` should make one at a time. Those that hold objects stay in memory."""
+    places: dict[K, Any] = {}
     folder.mkdir(parents=True, exist_ok=True)
     # Written and not mapped for writing, so that a full disk is an error and not a crash.
     with tempfile.TemporaryFile(dir=folder) as file:
         for name, column in columns:
+            if column.dtype.hasobject:
+                places[name] = column.copy()
+                continue
             places[name] = column.shape, column.dtype, file.tell()
             file.write(np.ascontiguousarray(column).data)
             file.write(bytes(64 - file.tell() % 64))
@@ -36,8 +39,8 @@ def stored(folder: Path, columns: Iterable[tuple[K, np.ndarray]]) -> dict[K, np.
         mapped = _Mapped(file.fileno(), 0, access=mmap.ACCESS_READ)
     mapped.folder = folder
     return {
-        name: np.ndarray(shape, dtype, mapped, start)
-        for name, (shape, dtype, start) in places.items()
+        name: it if isinstance(it, np.ndarray) else np.ndarray(it[0], it[1], mapped, it[2])
+        for name, it in places.items()
     }
 
 

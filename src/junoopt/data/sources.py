@@ -61,7 +61,8 @@ def dataset_key(study: Study) -> str:
     )
     rivals = [study.varied.get(path) for path in ("features", "data.feature_set")]
     folder = str(study.file.parent.resolve())
-    return hash_json([settings, study.extra_inputs, rivals, folder, id(study.attachments)])
+    inputs = [study.extra_inputs, study.model.map_name]
+    return hash_json([settings, inputs, rivals, folder, id(study.attachments)])
 
 
 def inspect(study: Study, whole: bool = False) -> Overview:

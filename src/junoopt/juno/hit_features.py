@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from junoopt.data.maps import unpacked
 from junoopt.errors import InputError
 from junoopt.io.parallel import OrderedMap, Progress
 from junoopt.io.paths import Location, expand
@@ -105,20 +106,21 @@ def feature_chunks(
     *,
     counts: Counter[str] | None = None,
     progress: Progress | None = None,
+    maps: bool = False,
 ) -> Iterator[dict[str, np.ndarray]]:
     """A row for each event, in order, of hits as recorded. `counts` gathers what was left out.
 
     The columns are `file_index` if there are several files, `event_id`, the features, and the
-    truth that any of the files has.
+    truth that any of the files has. With `maps`, those of the settings follow the features.
     """
     known_truth = [name for name in TRUTH_COLUMNS if any(name in f.events.truth for f in files)]
     unused = EventSample(0, "no electronics")
     blocks = [(at, block) for at, file in enumerate(files) for block in file_blocks(file, unused)]
-    variants = [settings.variant]
+    variants = [settings.variant, *settings.map_variants * maps]
     feature_set = variants[0].feature_set
     results = ordered_map(compute_block, ((block, variants) for _, block in blocks))
     done, total = 0, sum(len(file.events) for file in files)
-    for (facts, [features]), (index, block) in zip(results, blocks, strict=True):
+    for (facts, [features, *mapped]), (index, block) in zip(results, blocks, strict=True):
         ids = block.part.events.ids
         done += len(ids)
         columns = dict(zip(feature_set.names, features, strict=True))
@@ -128,6 +130,7 @@ def feature_chunks(
             found = {name: int(facts[FACTS.index(name)].sum()) for name in LEFT_OUT}
             found |= feature_set.count_faults(columns)
             counts.update({name: count for name, count in found.items() if count})
+        columns |= {name: unpacked(it) for name, (it,) in zip(settings.maps, mapped, strict=False)}
         yield {
             **({"file_index": np.full(len(ids), index, np.int32)} if len(files) > 1 else {}),
             "event_id": ids,

@@ -13,6 +13,7 @@ from junoopt.data.cache import hash_json
 from junoopt.errors import InputError
 from junoopt.juno.features.mixing import mixed
 from junoopt.juno.hits import Geometry
+from junoopt.juno.maps import Maps
 from junoopt.juno.sources.blocks import Variant
 from junoopt.plugins import FEATURE_SETS
 from junoopt.runtime.expressions import Node
@@ -37,6 +38,8 @@ class HitSettings:
     calibration: Any = None
     expressions: dict[str, Node] = field(default_factory=dict)
     """The user's own, over the fired PMTs."""
+    maps: dict[str, str] = field(default_factory=dict)
+    """The name and version of each map that the model reads."""
 
     @classmethod
     def of(
@@ -58,6 +61,14 @@ class HitSettings:
                 f"the features {name} are calibrated in a study, so name its model with --model."
             )
         return Variant("none", feature_set.with_calibration(self.calibration), self.window_ns)
+
+    @property
+    def map_variants(self) -> list[Variant]:
+        for name, version in self.maps.items():
+            if version != Maps.version:
+                cause = f"the model needs version {version} of {name}"
+                raise InputError(f"{cause}, and this is version {Maps.version}.")
+        return [Variant("none", Maps(name), self.window_ns) for name in self.maps]
 
     def feature_settings(self) -> provenance.Settings:
         known = [FEATURE_SETS.get(name) for name in self.feature_set.split("+")]

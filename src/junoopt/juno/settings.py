@@ -19,6 +19,7 @@ COORDINATES = ("true_x", "true_y", "true_z", "true_r")
 
 class JunoData(DataSettings):
     choices = ("window_ns", "train_events", "feature_set")
+    has_hits = True
     stress_keys = (*DataSettings.stress_keys, "electronics", "detector")
 
     target: Targets | None = ENERGY

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -56,6 +57,8 @@ class Job:
     """For each class, the factor by which its odds will be multiplied after the fit."""
     targets: list[str] = field(default_factory=list)
     """As the study names them. Of several, a learner is given one at a time."""
+    checkpoints: Path | None = None
+    """A folder of this trial's own, which outlasts a kill. It need not exist yet."""
     outer: Restated | None = None
     course: Course = field(default_factory=Course)
     rounds: Rounds | None = None

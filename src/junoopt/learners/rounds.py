@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,17 @@ class History:
     @property
     def rounds_to_keep(self) -> int:
         return self.best_round if self.patience else len(self.curve)
+
+    def progress(self) -> dict[str, Any]:
+        """As JSON, for `resume`."""
+        names = ("curve", "best_round", "is_pruned", "_least_loss", "_lowest")
+        return {name: getattr(self, name) for name in names}
+
+    def resume(self, progress: dict[str, Any], seconds: float) -> None:
+        """Go on from an earlier attempt, which took these seconds."""
+        vars(self).update(progress)
+        rounds, self._start = self._rounds, self._start - seconds
+        rounds.ran, rounds.kept, rounds.seconds = len(self.curve), self.rounds_to_keep, seconds
 
     def add(self, margin: np.ndarray) -> None:
         """Record a round, by the margins of the validation events."""

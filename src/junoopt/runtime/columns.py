@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from .expressions import Column, Jagged, matching_names
+from .maps import MAP, PLACES, places_in
 from .operations import as_float
 
 KIND_WORDS = {
     "number": "one number",
     "text": "text",
     "jagged": "a list of numbers",
+    MAP: "a map of hits",
     "unsupported": "something else",
 }
 FEW_ROWS = 256
@@ -163,8 +165,20 @@ def _lists(cells: Any) -> Jagged:
     return Jagged(_numbers(np.concatenate(filled or [np.empty(0)])), offsets)
 
 
+def _maps(cells: Any) -> np.ndarray:
+    if getattr(cells, "dtype", None) == PLACES:
+        return cells
+    maps = cells if getattr(cells, "ndim", 1) > 1 else np.array(_listed(cells), np.float32)
+    return places_in(maps, 0, len(maps))
+
+
 def _listed(cells: Any) -> list[Any]:
     return cells.tolist() if hasattr(cells, "tolist") else list(cells)
 
 
-_READERS: dict[str, Callable[[Any], Column]] = {"number": _numbers, "text": _text, "jagged": _lists}
+_READERS: dict[str, Callable[[Any], Column]] = {
+    "number": _numbers,
+    "text": _text,
+    "jagged": _lists,
+    MAP: _maps,
+}

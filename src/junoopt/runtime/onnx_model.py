@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .columns import ModelError
+from .maps import read_maps
 
 ROWS_AT_ONCE = 2048
+MAP_VALUES_AT_ONCE = 2**17
 
 
 @dataclass(eq=False)
@@ -57,3 +59,33 @@ class OnnxModel:
 
     def to_bytes(self) -> bytes:
         return self.content
+
+
+@dataclass(eq=False)
+class MapModel(OnnxModel):
+    """Its one input is float32[rows, channels, pixels]."""
+
+    kind: ClassVar[str] = "maps"
+
+    @property
+    def used_inputs(self) -> list[int]:
+        """Of those that are numbers."""
+        return []
+
+    def margins(self, places: np.ndarray) -> np.ndarray:
+        """float32[margins, rows] from a column of maps."""
+        (given,) = self._session.get_inputs()
+        step = max(1, MAP_VALUES_AT_ONCE // int(np.prod(given.shape[1:])))
+        margins = np.empty((self.margin_count, len(places)), np.float32)
+        for first in range(0, len(places), step):
+            maps = read_maps(places[first : first + step])
+            if list(maps.shape[1:]) != given.shape[1:]:
+                raise ModelError(
+                    f"its maps have the shape {given.shape[1:]}, not {maps.shape[1:]}."
+                )
+            margins[:, first : first + step] = self._session.run(None, {given.name: maps})[0].T
+        return margins
+
+    def check(self, inputs: int) -> None:
+        if inputs != 1 or len(self._session.get_inputs()[0].shape) != 3:
+            raise ModelError("its ONNX file is of another model.")

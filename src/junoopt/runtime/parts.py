@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from . import PREDICTION as PREDICTION
 from .columns import cut, length
 from .expressions import LEAVES, Column, Formula, Node, as_input, columns_of
 from .forest import Forest
-from .onnx_model import OnnxModel
+from .onnx_model import MapModel, OnnxModel
 from .walking import WALKER
 
 BLOCK_ROWS = 16_000
@@ -82,6 +83,10 @@ def inputs_of(parts: list[Part]) -> list[str]:
     return [name for name in columns if name not in outputs]
 
 
+def inputs_of_maps(parts: list[Part]) -> list[str]:
+    return columns_of(*(part.inputs[0] for part in parts if isinstance(part.model, MapModel)))
+
+
 def predict_parts(
     parts: list[Part], inputs: Mapping[str, np.ndarray], threads: int = 0
 ) -> np.ndarray:
@@ -101,6 +106,8 @@ class Runner:
     """The whole path from columns to predictions, prepared once for many blocks."""
 
     def __init__(self, parts: list[Part], expressions: Mapping[str, Node]) -> None:
+        self.maps = inputs_of_maps(parts)
+        expressions = {name: node for name, node in expressions.items() if name not in self.maps}
         self.expressions = [Formula(node) for node in expressions.values()]
         self.outputs = outputs_of(parts)
         places = {name: place for place, name in enumerate(expressions)}
@@ -125,7 +132,7 @@ class Runner:
             start, stop = rows * number // blocks, rows * (number + 1) // blocks
             block = {name: cut(column, start, stop) for name, column in columns.items()}
             values = [each.values(block, stop - start) for each in self.expressions]
-            self._fill(prediction[start:stop], values)
+            self._fill(prediction[start:stop], values, {name: block[name] for name in self.maps})
 
         with ThreadPoolExecutor(threads) as pool:
             list((pool.map if threads > 1 else map)(np.errstate(all="ignore")(fill), range(blocks)))
@@ -136,12 +143,14 @@ class Runner:
         """From [expressions, rows]."""
         self.expect(rows := values.shape[1])
         prediction = np.full((rows, len(self.outputs)), np.nan)
-        self._fill(prediction, values)
+        self._fill(prediction, values, {})
         return prediction if len(self.outputs) > 1 else prediction[:, 0]
 
-    def _fill(self, prediction: np.ndarray, values: np.ndarray | list[np.ndarray]) -> None:
+    def _fill(
+        self, prediction: np.ndarray, values: np.ndarray | list[np.ndarray], maps: dict[str, Any]
+    ) -> None:
         table = _as_inputs(values, rows := len(prediction))
-        named = {name: table[place] for name, place in self._named.items()}
+        named = {name: table[place] for name, place in self._named.items()} | maps
         named.update(zip(self._output_columns, prediction.T, strict=True))
         unserved: dict[tuple[int, ...], np.ndarray | np.bool_] = {}
         for part in self.parts:
@@ -183,7 +192,9 @@ class _ReadyPart:
     ) -> None:
         """`table` has the chosen rows' inputs, and `named` what its formulas read of them."""
         rows, model = table.shape[1], self.model
-        if self.inputs:
+        if isinstance(model, MapModel):
+            matrix = self.inputs[0].values(named, rows)
+        elif self.inputs:
             matrix = _as_inputs([each.values(named, rows) for each in self.inputs], rows)
         else:
             matrix = table[self.taken]

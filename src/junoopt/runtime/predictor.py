@@ -13,7 +13,7 @@ from . import MANIFEST, format_1
 from .columns import ModelError, read_few_rows
 from .forest import Forest
 from .inputs import ModelInputs
-from .onnx_model import OnnxModel
+from .onnx_model import MapModel, OnnxModel
 from .parts import Part, Runner, inputs_of, outputs_of, predict_parts
 
 FORMAT = 2
@@ -22,6 +22,7 @@ TRAINING_ROWS = "training_rows.npz"
 _READERS: dict[str, Callable[[bytes], Forest | OnnxModel]] = {
     Forest.kind: Forest.from_bytes,
     OnnxModel.kind: OnnxModel,
+    MapModel.kind: MapModel,
     "xgboost": format_1.read_booster,
 }
 """For each kind of model that a part may hold."""
@@ -56,7 +57,8 @@ class Predictor(ModelInputs):
     def _bare_columns(self) -> list[str]:
         """The column of each input, if all are just that."""
         nodes = self.expressions.values()
-        return [it[1] for it in nodes] if all(it[0] == "column" for it in nodes) else []
+        are_bare = all(it[0] == "column" for it in nodes) and not self.runner.maps
+        return [it[1] for it in nodes] if are_bare else []
 
     def predict(self, table: Any, threads: int = 0) -> np.ndarray:
         """Float64 for a DataFrame or a mapping of raw columns: [rows], or [rows, outputs]."""

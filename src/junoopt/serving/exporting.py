@@ -5,6 +5,7 @@ from pathlib import Path
 
 from junoopt.errors import InputError
 from junoopt.io.atomic import atomic_write, refuse_overwriting
+from junoopt.runtime.maps import MAP
 from junoopt.runtime.predictor import Predictor
 from junoopt.serving.loading import open_predictor
 from junoopt.serving.own_outputs import refuse_unless_export
@@ -29,6 +30,9 @@ def export_model(
     predictor = open_predictor(model, workspace)
     if not isinstance(predictor, Predictor):
         raise InputError(f"{model}: ONNX cannot be converted. Export from the study's name.")
+    if MAP in predictor.column_kinds.values():
+        cause = "reads maps of hits, which no export holds. Its folder has the network as ONNX"
+        raise InputError(f"{model}: {cause}, and `junoopt predict` applies it to hit files.")
     module, function = WRITERS[file_format]
     write = getattr(import_module(f"junoopt.{module}"), function)
     with atomic_write(output) as draft:

@@ -72,8 +72,9 @@ class HitInputs:
         """The features of each event, computed as in training."""
         from junoopt.juno.hit_features import feature_chunks
 
-        workers = in_threads()
-        return feature_chunks(self.files, self.settings, workers, progress=progress, counts=counts)
+        return feature_chunks(
+            self.files, self.settings, in_threads(), progress=progress, counts=counts, maps=True
+        )
 
 
 def feature_settings(model: "Predictor | OnnxPredictor") -> dict[str, Any]:

@@ -115,7 +115,7 @@ class MarkedRows:
 
     def _of_features(self, location: Location, chunks: Iterator[Any]) -> Iterator[Piece]:
         first = next(chunks)
-        kept = self.select(location, first)
+        kept = self.select(location, [name for name in first if first[name].ndim == 1])
         with explaining(location):
             needed = match_columns(self.predictor.needed(first), first)
         seen = self._seen_file(location, location.inner)

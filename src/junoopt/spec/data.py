@@ -30,6 +30,8 @@ class DataSettings(Section):
     """The keys that leave the validation events and their target alone, so may be searched."""
     stress_keys: ClassVar[tuple[str, ...]] = ("test", "weight")
     """The keys that a trained model can meet other values of."""
+    has_hits: ClassVar[bool] = False
+    """Whether its source can give a model's `map_name` as a column."""
 
     source: str
     target: Targets | None = None

@@ -69,6 +69,11 @@ class ModelSettings(Section):
         return given.get(target) if isinstance(given, dict) else given
 
     @property
+    def map_name(self) -> str | None:
+        """The map of hits that it learns from in place of the features; see `data.maps`."""
+        return None
+
+    @property
     def extra_inputs(self) -> dict[str, str]:
         """The expressions that a fit needs besides its features, each with the key that asks."""
         keys = {

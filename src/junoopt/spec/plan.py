@@ -171,6 +171,8 @@ class Plan:
         sizes = [len(values) for path, values in self._lists().items() if shapes_table(path)]
         if len(self.conditions) * prod(sizes) > MAX_TABLES:
             raise self._error("search", f"varies the data in over {MAX_TABLES:,} ways, the limit")
+        if self.search.method == "greedy" and self.study.model.map_name:
+            raise self._error("search", "greedy selects features, and this kind reads none")
         if self.search.method == "greedy" and self.study.model.top_features:
             raise self._error("model.top_features", "greedy selects the features itself")
 

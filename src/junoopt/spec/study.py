@@ -181,6 +181,11 @@ class Study(Section):
         if data.target is None and not has_classes:
             raise ValueError("data.target: is required")
         self._check_baselines()
+        if self.model.map_name and not data.has_hits:
+            cause = (
+                "learns from hits, and a table has none. Use `data.source: simulation` or `hits`"
+            )
+            raise ValueError(f"model.kind: {self.model.kind} {cause}")
         self.model.check_task(self.task)
         for target in self.model.relative_to if isinstance(self.model.relative_to, dict) else ():
             if target not in data.targets:

@@ -131,7 +131,8 @@ def settings_by_path(study: Study) -> Point:
 
 def shapes_table(path: str) -> bool:
     inputs = ("model.ranges", "model.relative_to", "model.cross_apply", "model.flat_in")
-    return path.startswith(("data.", "features", *inputs)) or path in (
+    maps = ("model.size", "model.map_")
+    return path.startswith(("data.", "features", *inputs, *maps)) or path in (
         "data",
         "model",
         "model.kind",

@@ -16,7 +16,7 @@ from junoopt import runtime
 from junoopt.runtime.expressions import is_exact, walk
 
 REQUIREMENTS = ("mlflow", "numpy", "pandas")
-RUN_BY = {"forest": "numba", "onnx": "onnxruntime"}
+RUN_BY = {"forest": "numba", "onnx": "onnxruntime", "maps": "onnxruntime"}
 _FLOATS = {"type": "tensor", "tensor-spec": {"dtype": "float64", "shape": [-1]}}
 
 

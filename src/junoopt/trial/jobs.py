@@ -7,6 +7,7 @@ from junoopt.data.splits import first_events
 from junoopt.learners.fitting import Job
 from junoopt.spec import Study
 from junoopt.spec.scoring import Yields
+from junoopt.trial.checkpoints import checkpoint_folder
 
 FitCache = dict[Any, Any]
 
@@ -16,6 +17,8 @@ def make_job(
 ) -> Job:
     """`cache` is the dataset's, so it serves only a job with all of its training events."""
     train = training_events(study, dataset.train)
+    if study.model.map_name:  # it learns from hits, and its first estimate from its own column
+        features = list(dict.fromkeys(study.model.estimate_columns))
     return Job(
         study.task,
         features,
@@ -28,6 +31,7 @@ def make_job(
         targets=list(dataset.targets),
         signal=(study.yields or Yields()).signal_among(dataset.classes),
         loss=study.attachments.loss,
+        checkpoints=checkpoint_folder(dataset, study, features),
     )
 
 

@@ -9,6 +9,7 @@ from junoopt.runtime.parts import PREDICTION
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
 from junoopt.spec.outputs import target_outputs
+from junoopt.trial.checkpoints import drop_checkpoints
 from junoopt.trial.folds import out_of_fold
 from junoopt.trial.jobs import make_job
 
@@ -36,6 +37,7 @@ def prediction_columns(
         job = make_job(dataset, threads, None, study, features)
         pool = concatenate([dataset.train, dataset.validation])
         pooled = out_of_fold(study, job, pool, dataset.required)
+        drop_checkpoints(job.checkpoints)
         held_out["train"], held_out["validation"] = np.split(pooled, [len(dataset.train)])
     tables = {}
     for role in roles:

@@ -22,6 +22,7 @@ from junoopt.spec.spaces import ROUNDS
 from junoopt.trial import truth
 from junoopt.trial.baselines import assess_baselines
 from junoopt.trial.bootstrap import resampled_scores
+from junoopt.trial.checkpoints import drop_checkpoints
 from junoopt.trial.folds import out_of_fold
 from junoopt.trial.jobs import FitCache, effort, make_job
 from junoopt.trial.predictor import make_predictor
@@ -114,6 +115,7 @@ def run_trial(
     )
     found = truth.describe_truth(study, trial, predictor.outputs, events["test"])
     predictor.details = predictor.details | {truth.KEY: found}
+    drop_checkpoints(job.checkpoints)
     settings, kept = study.model_dump(mode="json"), first if terms.leaves_refit else None
     return Outcome(trial, settings, predictor.to_files(), details, kept)
 

@@ -21,6 +21,8 @@ class FeatureSet(ABC):
     """Its features."""
     version: str = "1"
     """Cached features are reused while this stays, so raise it when their values change."""
+    dtype: str = "<f4"
+    """Of what `compute` gives."""
     has_window: bool = True
     """Whether `data.window_ns` changes the features."""
     total_charge: str | None = None

@@ -74,7 +74,7 @@ def compute_block(block: Block, variants: list[Variant]) -> tuple[np.ndarray, li
     facts = np.full((len(FACTS), events), np.nan)
     facts[len(TRUTH_COLUMNS) :] = 0
     features = {
-        variant: np.empty((len(variant.feature_set.names), events), np.float32)
+        variant: np.empty((len(variant.feature_set.names), events), variant.feature_set.dtype)
         for variant in variants
     }
     passes: dict[tuple[Electronics, Response | None], dict[FeatureSet, list[float]]] = {}

@@ -59,7 +59,8 @@ class Need:
             if response
             else ""
         )
-        return self.cache.table(key, f"{name}: {features}", tuple(feature_set.names), "<f4")
+        columns = tuple(feature_set.names)
+        return self.cache.table(key, f"{name}: {features}", columns, feature_set.dtype)
 
 
 def fill(needs: Iterable[Need], ordered_map: OrderedMap, progress: Progress) -> None:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from junoopt.data.cache import Cache
 from junoopt.data.dataset import InputFile
+from junoopt.data.maps import cached_maps
 from junoopt.data.refusals import blaming
 from junoopt.data.source import Rows, Source
 from junoopt.errors import InputError
@@ -21,6 +23,7 @@ from junoopt.juno.features.base import FeatureSet, Truth
 from junoopt.juno.features.mixing import hit_expressions, mixed, sets_for
 from junoopt.juno.hit_settings import HitSettings
 from junoopt.juno.hits import Geometry, Hits
+from junoopt.juno.maps import Maps
 from junoopt.juno.settings import COORDINATES, ENERGY, JunoData, feature_texts
 from junoopt.juno.sources.blocks import FACTS, LEFT_OUT, TRUTH_COLUMNS, Variant
 from junoopt.juno.sources.filling import EventSeries, Need, fill
@@ -84,7 +87,8 @@ class HitSource(Source):
         return [RADIUS, "true_z", *[ENERGY] * has_vertex]
 
     def hit_settings(self) -> dict[str, Any]:
-        return self.settings_for_hits().to_json()
+        maps = {it.feature_set.name: it.feature_set.version for it in self._map_variants}
+        return replace(self.settings_for_hits(), maps=maps).to_json()
 
     def follow_model(self, hit_settings: dict[str, Any] | None) -> None:
         assert hit_settings is not None
@@ -101,8 +105,8 @@ class HitSource(Source):
     def prepare(
         cls, studies: list[Study], cache: Cache, ordered_map: OrderedMap, progress: Progress
     ) -> None:
-        distinct = {(it.file, it.seed, repr(it.data)): it for it in studies}.values()
-        opened = [cls(study, cache) for study in distinct]
+        distinct = {(it.file, it.seed, repr(it.data), it.model.map_name): it for it in studies}
+        opened = [cls(study, cache) for study in distinct.values()]
         cls.prepare_samples([(it, list(it.samples)) for it in opened], ordered_map, progress)
 
     @classmethod
@@ -114,7 +118,7 @@ class HitSource(Source):
             for source, samples in wanted
             for sample in samples
             for series in source.series(sample)
-            for variant in (None, source.variant)
+            for variant in (None, source.variant, *source._map_variants)
         ]
         fill(needs, ordered_map, progress)
 
@@ -125,6 +129,9 @@ class HitSource(Source):
                 for variant in (self.variant, None)
             )
             table = dict(zip([*self.uncalibrated.names, *FACTS], [*features, *facts], strict=True))
+            for variant in self._map_variants:
+                stored = self._need(series, variant).table
+                table[stored.columns[0]] = cached_maps(stored, series.events)
             self.counts.update({name: int(table[name].sum()) for name in LEFT_OUT})
             self.counts.update(self.uncalibrated.count_faults(table))
             self.counts.update(self._leaks(table))
@@ -154,6 +161,11 @@ class HitSource(Source):
     def variant(self) -> Variant:
         window = float(self.data.window_ns)
         return Variant(self.data.electronics, self.feature_set, window, self.response)
+
+    @property
+    def _map_variants(self) -> list[Variant]:
+        name = self.study.model.map_name
+        return [self.variant._replace(feature_set=Maps(name))] if name else []
 
     @cached_property
     def response(self) -> Response | None:

@@ -10,7 +10,7 @@ from junoopt.learners.importance import permutation_gains
 from junoopt.learners.kinds.mlp import DenseNetwork
 from junoopt.learners.matrix import stack
 from junoopt.learners.networks.scaling import scaled_inputs
-from junoopt.learners.networks.training import train_network
+from junoopt.learners.networks.training import details_of, train_network
 from junoopt.learners.onnx_models import Layer, dense_model
 from junoopt.runtime.expressions import Node
 from junoopt.runtime.parts import Part
@@ -21,17 +21,14 @@ ACTIVATIONS = {"relu": torch.nn.ReLU, "silu": torch.nn.SiLU}
 def fit_dense(settings: DenseNetwork, job: Job) -> Fit:
     inputs, tables = job.remembered("scaled", job.inputs, lambda: _scaled(job))
     layers, width, activation = settings.shape
-    network, history = train_network(
+    training = train_network(
         lambda: _network([len(inputs), *[width] * layers, job.margins], activation),
         lambda role, rows: tables[role][rows],
         settings,
         job,
     )
-    part = Part(dense_model(_layers(network, activation)), inputs, job.outputs_of_margins)
-    details = {
-        "epochs": history.rounds_to_keep,
-        "weights": sum(each.numel() for each in network.parameters()),
-    }
+    history, details = training.history, details_of(training)
+    part = Part(dense_model(_layers(training.best, activation)), inputs, job.outputs_of_margins)
     return Fit([part], permutation_gains(part, job), history.curve, history.is_pruned, details)
 
 
