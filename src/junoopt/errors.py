@@ -34,6 +34,16 @@ def nearest_number(wanted: int, known: Iterable[int], kind: str) -> str:
     return f" The nearest is {kind} {nearest}. It has: {', '.join(map(str, listed))}."
 
 
+def root_cause(error: BaseException) -> str:
+    """In one line. Libraries wrap a database's own words in their advice and in the statement."""
+    inner: BaseException | None = error
+    while inner is not None:
+        error = getattr(inner, "orig", None) or error  # SQLAlchemy keeps the driver's error there
+        inner = inner.__cause__
+    lines = [line.strip() for line in (str(error).strip() or repr(error)).splitlines()]
+    return " ".join(lines[:3])[:1000] if lines[0].endswith(":") else lines[0]
+
+
 def without_password(text: str) -> str:
     """Hide the secrets that an address may hold, before it is shown or stored."""
     text = re.sub(r"(://[^/:@\s]*:)\S*@", r"\1***@", text)

@@ -41,8 +41,8 @@ def server(finished, tmp_path, browser_page):
         process.wait()
 
 
-def test_the_ui_in_a_browser(server, results, browser_page):
-    (process, address, log), page, summary = server, browser_page, results["window"][0]
+def test_the_ui_in_a_browser(server, load, browser_page):
+    (process, address, log), page, summary = server, browser_page, load("window").summary
     ranked = sorted(summary["trials"], key=lambda trial: trial["validation"]["rmse"])
     names = [trial["name"] for trial in ranked]
 
@@ -62,7 +62,7 @@ def test_the_ui_in_a_browser(server, results, browser_page):
 
     page.goto(re.search(r"greedy: (\S+)", log.read_text())[1])
     first = page.locator('.ag-row[row-index="0"]')
-    first.get_by_role("link", name=results["greedy"][0]["best"]["name"], exact=True).wait_for()
+    first.get_by_role("link", name=load("greedy").best["name"], exact=True).wait_for()
     assert first.locator('[col-id*="champion"]').inner_text() == "1"
 
     workspace = log.with_name("workspace")

@@ -127,8 +127,9 @@ def test_diff_names_what_differs_and_its_error_is_that_of_the_paired_events(fold
                 "compare": {"data.select": ["e < 0.9", None]},
             },
         },
+        {"model": {"n_estimators": 8}, "search": {"method": "auto", "trials": 2}},
     ],
-    ids=["greedy", "features", "sampled"],
+    ids=["greedy", "features", "sampled", "auto"],
 )
 def test_the_yaml_gives_the_same_model_bit_for_bit(folder, tmp_path, sections):
     events = pd.read_parquet("events.parquet")

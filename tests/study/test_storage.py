@@ -1,5 +1,7 @@
 """Optuna's own tools read a study, also one that format 1 stored."""
 
+import sqlite3
+
 import optuna
 import pytest
 from old_searches import (
@@ -10,8 +12,10 @@ from old_searches import (
     unpack,
     url_of,
 )
+from sqlalchemy.exc import OperationalError
 
 import junoopt
+from junoopt.errors import root_cause
 from junoopt.study import rounds
 from junoopt.study.plans import load_plan
 from junoopt.study.stored import Stored
@@ -69,3 +73,12 @@ def test_a_grid_that_grows_stays_one_optuna_study(old):
     assert [trial.params["model.max_depth"] for trial in study.trials] == [1, 2, 3]
     assert study.trials[0].distributions["model.max_depth"].choices == (3, 1, 2)
     assert study.best_params == result.best["params"]
+
+
+def test_a_databases_own_words_are_found_under_the_advice_of_its_libraries():
+    full = sqlite3.OperationalError("database or disk is full")
+    wrapped = OperationalError("INSERT INTO metrics", {}, full)
+    wrapped.add_detail("raised as a result of Query-invoked autoflush")
+    outermost = RuntimeError(str(wrapped))
+    outermost.__cause__ = wrapped
+    assert root_cause(outermost) == "database or disk is full"

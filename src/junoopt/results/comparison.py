@@ -7,6 +7,7 @@ from typing import Any
 from junoopt.results.differences import Difference, difference
 from junoopt.results.events import share_events
 from junoopt.results.round import RoundResult
+from junoopt.spec.plan import show_dimension
 
 Changes = dict[str, tuple[Any, Any]]
 """By name: the first round's value and the second's. What one of them lacks is None."""
@@ -67,7 +68,12 @@ def by_path(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _settings(result: RoundResult) -> dict[str, Any]:
     """With those that no trial depends on, which only the study as written has."""
-    return by_path(result.settings | {k: result.round.given.get(k) for k in ("stress", "units")})
+    settings = result.settings | {key: result.round.given.get(key) for key in ("stress", "units")}
+    space = {
+        path: it if isinstance(it, list) else show_dimension(it)
+        for path, it in settings["search"]["space"].items()
+    }
+    return by_path(settings | {"search": settings["search"] | {"space": space}})
 
 
 def _name(result: RoundResult) -> str:

@@ -21,7 +21,8 @@ def event_mark(round_: Round, trial: TrialRecord | Standing) -> tuple[Any, ...]:
     data = {key: value for key, value in settings["data"].items() if key not in _FILE_KEYS}
     # Format 1 kept no key, so only equal settings prove the same split.
     split = trial.validation_key or repr([settings["task"], data, round_.best_condition])
-    return data["source"], settings["seed"], tuple(sorted(round_.inputs.values())), split
+    origin = data["source"], str(data.get("spectrum")), *sorted(round_.inputs.values())
+    return origin, settings["seed"], split
 
 
 def data_text(round_: Round) -> str:

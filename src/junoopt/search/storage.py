@@ -16,7 +16,7 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState, create_trial
 from sqlalchemy.exc import SQLAlchemyError
 
-from junoopt.errors import StudyError, without_password
+from junoopt.errors import StudyError, root_cause, without_password
 from junoopt.io.atomic import atomic_write
 from junoopt.records import ALL_FEATURES, Round, TrialRecord
 from junoopt.search.quiet import quietly
@@ -186,8 +186,7 @@ class TrialStorage(TrialReader):
         try:
             yield
         except (SQLAlchemyError, StorageInternalError, ImportError) as error:
-            cause = str(getattr(error, "orig", None) or error.__cause__ or error).splitlines()[0]
-            raise StudyError(f"{without_password(self._url)}: {cause}") from None
+            raise StudyError(f"{without_password(self._url)}: {root_cause(error)}") from None
 
 
 def _space(round_: Round) -> Space:

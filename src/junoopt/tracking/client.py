@@ -13,7 +13,7 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from sqlalchemy import Connection, Engine, event
 
-from junoopt.errors import InputError, StudyError, without_password
+from junoopt.errors import InputError, StudyError, root_cause, without_password
 from junoopt.progress import say
 from junoopt.tracking import database, schema
 from junoopt.workspace import Workspace, is_sql
@@ -68,7 +68,7 @@ def every_page(search: Callable[..., Any]) -> Iterator[Any]:
 def fault(uri: str, error: BaseException) -> StudyError:
     if isinstance(error, StudyError):
         return error
-    cause = (str(error).strip() or repr(error)).splitlines()[0]
+    cause = root_cause(error)
     if "error code 401" in cause:
         cause = "it wants a login. Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
     elif "error code 403" in cause:
