@@ -224,7 +224,7 @@ def test_a_model_that_is_registered_under_another_name_keeps_its_files(folder):
 def test_a_killed_delete_leaves_each_round_whole_or_gone_and_can_be_finished(folder, which):
     command("list")
     arguments, kills = ("delete", "depth", *which, "--yes", "--workspace", folder), 0
-    steps = np.random.default_rng(0).integers(1, 5, 100).cumsum() // 2
+    steps = np.random.default_rng(0).integers(1, 5, 100).cumsum() * 2 // 3
     while killed_at(steps[kills], *arguments):
         kills += 1
         stored, client = Stored(folder), mlflow_client(folder)
