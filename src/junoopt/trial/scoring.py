@@ -114,7 +114,7 @@ def _events(
 def _without_quantiles(
     study: Study, sample: Sample, outputs: np.ndarray
 ) -> tuple[np.ndarray, dict[float, np.ndarray]]:
-    """They follow the predictions, target by target. A baseline or a pruned model has none."""
+    """They follow the predictions, target by target. A baseline has none."""
     shares, shape = study.model.quantiles, sample.target.shape
     if not shares or outputs.shape == shape:
         return outputs, {}

@@ -28,8 +28,8 @@ def add_quantiles(inner: Fitter, learner: Learner, job: Job) -> Fit:
     if not (shares := learner.quantiles):
         return inner(job)
     _check_events(job.validation, shares)
-    if (fit := inner(job)).pruned:
-        return fit
+    # A pruned model may still win, and would need its intervals, which cost as much as its fit.
+    fit = inner(replace(job, pruning_threshold=None))
     intervals = job.course.settle(lambda: _intervals(inner, fit, shares, job))
     return replace(fit, parts=fit.parts + intervals)
 
@@ -41,7 +41,8 @@ def _intervals(inner: Fitter, fit: Fit, shares: list[float], job: Job) -> list[P
     trained, held = (_errors(fit, each, job.threads) for each in job.samples.values())
     for validation in held:
         _check_events(validation, shares)
-    if min(map(lambda a, b: mean_size(a) - LEAST_TRAINING_ERROR * mean_size(b), trained, held)) < 0:
+    pairs = zip(trained, held, strict=True)
+    if any(mean_size(seen) < LEAST_TRAINING_ERROR * mean_size(new) for seen, new in pairs):
         trained = _out_of_fold_errors(inner, job)
     features = [name for name in job.features if name in fit.ranking]
     parts = []
