@@ -7,6 +7,7 @@ NAMES = (
     *("campaign", "trials", "selection", "commands", "simulation", "features", "hit_files"),
     *("tables", "beyond_memory", "trees", "tmva", "cross_validation", "flatness", "prediction"),
     *("reader", "bookkeeping", "sizes", "pruning", "searches"),
+    "intervals",
     "vertex_fit",
 )
 
