@@ -39,7 +39,7 @@ def roc_curve(roc: Roc, events: Scored, place: int) -> RocCurve:
 
 
 def _roc_band(roc: Roc, points: np.ndarray, events: Scored, place: int) -> np.ndarray:
-    """One standard deviation down and up, over resamples of blocks of whole groups.
+    """The central 68% of the signal efficiency, over resamples of blocks of whole groups.
 
     One pass sums each block between the cuts, and the resamples then cost next to nothing.
     """
@@ -53,8 +53,8 @@ def _roc_band(roc: Roc, points: np.ndarray, events: Scored, place: int) -> np.nd
     shares = np.pad(kept / kept[:, -1:], [(0, 0), (1, 0), (0, 0)])
     at, signal = roc.background[points], roc.signal[points]
     curves = [np.interp(at, np.maximum.accumulate(each[:, 0]), each[:, 1]) for each in shares]
-    error = np.std(curves, axis=0, ddof=1) if curves[1:] else 0
-    return np.clip([signal - error, signal + error], 0, 1)
+    low, high = np.quantile([signal, *curves], [0.16, 0.84], axis=0)
+    return np.array([np.minimum(low, signal), np.maximum(high, signal)])
 
 
 def merit_scan(

@@ -23,7 +23,7 @@ from junoopt.report.drawing import Drawing
 from junoopt.report.numbers import Row, rows_of
 from junoopt.report.shown import ShownTrial
 
-BAND = " A band is one standard error of the efficiency on the vertical axis."
+BAND = " A band holds 68% of the curves from resampled events."
 HUGS_THE_CORNER = 0.97
 """Above this AUC, only a logarithmic axis shows the curve apart from the frame."""
 

@@ -62,6 +62,8 @@ def objective(result: "RoundResult") -> Iterator[Drawing]:
 def history(result: "RoundResult") -> Iterator[Drawing]:
     if result.round.method in ("random", "tpe", "auto") and shown_conditions(result):
         caption = "The trials in the order they were started. The line is the best so far."
+        if any(trial.state == "small" for trial in result.trials):
+            caption += " Small trials, which only rank settings, are left out."
         plot, height = partial(_plot_history, result), 3.2 + _legend_height(result)
         numbers = partial(_numbers, result, _scored(result))
         yield Drawing("history", caption + some_conditions(result), plot, height, numbers=numbers)
