@@ -110,6 +110,8 @@ def chosen_trial(result: "RoundResult", number: int | None) -> "TrialResult | No
     trial = result.best if number is None else result.trial(number)
     if trial and trial.error:
         raise InputError(f"Trial {number} has no figures, as it failed. {trial.error}")
+    if trial and trial.state == "small":
+        raise InputError(f"Trial {number} has no figures: it was a small one, with no model.")
     return trial
 
 

@@ -19,19 +19,24 @@ from junoopt.tracking.fetching import fetch_run_model
 from junoopt.trial.scoring import has_prediction
 from junoopt.workspace import Workspace
 
+INFLUENCE_FILE = "influence.npz"
 
-def explanation(result: RoundResult, trial: TrialResult, plan: Plan | None = None) -> Explanation:
-    """Raises if it has yet to be worked out, and the inputs have changed or gone."""
-    files = [kept_file(result, trial, name) for name in (EVENTS_FILE, "influence.npz")]
-    if files[0].is_file():
-        events = ExplainedEvents.load(files[0])
-    else:
-        events = ExplainedEvents.of(*trial_inputs(result, trial, plan))
-        _keep(events, files[0])
-    if files[1].is_file():
-        return Explanation(events, Influence.load(files[1]))
+
+def explanation(
+    result: RoundResult, trial: TrialResult, plan: Plan | None = None
+) -> Explanation | None:
+    """None for a model on maps of hits. Raises if it needs inputs that have changed or gone."""
+    of_events, of_influence = (kept_file(result, trial, it) for it in (EVENTS_FILE, INFLUENCE_FILE))
+    if of_events.is_file() and of_influence.is_file():
+        return Explanation(ExplainedEvents.load(of_events), Influence.load(of_influence))
     predictor = Predictor.load(fetch_run_model(Workspace(result.workspace), trial.run_id))
-    _keep(influence := _influence(predictor, events), files[1])
+    if predictor.runner.maps:
+        return None
+    if of_events.is_file():
+        events = ExplainedEvents.load(of_events)
+    else:
+        _keep(events := ExplainedEvents.of(*trial_inputs(result, trial, plan)), of_events)
+    _keep(influence := _influence(predictor, events), of_influence)
     return Explanation(events, influence)
 
 

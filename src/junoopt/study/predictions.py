@@ -5,7 +5,6 @@ work out, since it lacks the caller's table or functions, is kept in the workspa
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -48,8 +47,8 @@ def keep_predictions(result: RoundResult, plan: Plan) -> None:
     files = {role: kept_file(result, best, f"{role}.parquet") for role in ROLES}
     if not (missing := [role for role in ROLES if not files[role].is_file()]):
         return
-    inputs = trial_inputs(result, best, plan)
-    with suppress(StudyError):  # not every model can be explained
+    *_, predictor = inputs = trial_inputs(result, best, plan)
+    if not predictor.runner.maps:
         keep(kept_file(result, best, EVENTS_FILE), ExplainedEvents.of(*inputs).save)
     for role, table in _work_out(best, missing, *inputs).items():
         keep(files[role], partial(table.to_parquet, index=False))

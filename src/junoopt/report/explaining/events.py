@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 
 from junoopt.data.dataset import Dataset, Sample
-from junoopt.errors import StudyError
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
 
@@ -28,8 +27,6 @@ class ExplainedEvents:
 
     @classmethod
     def of(cls, dataset: Dataset, study: Study, predictor: Predictor) -> Self:
-        if predictor.runner.maps:
-            raise StudyError("the model reads maps of hits, so it has no features to explain.")
         test, inputs = dataset.test, list(predictor.expressions)
         of_folds = {text for text, key in study.extra_inputs.items() if "cross_apply" in key}
         whole = cls(
