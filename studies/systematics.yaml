@@ -7,7 +7,9 @@ data:
   train_events: 100000
   validation_events: 20000
   test_events: 1000         # paired events give small errors on a change
-features: paper
+search:
+  compare:
+    features: [fit, paper]
 stress:
   data.detector.trigger_offset_ns: [20, 100]
   data.detector.trigger_jitter_ns: [25]

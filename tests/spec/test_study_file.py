@@ -71,7 +71,7 @@ def test_other_spellings_give_the_clean_files_study(plan_of, text):
         ("data:\n\twindow_ns: 5", r"line 2: found character '\\t'"),
         ("data: {source: root}", r"data.source: should be one of"),
         ("data: 5", r"data: should hold"),
-        ("features: nHits", r"features: should be paper, extended, fit, or a list"),
+        ("features: nHits", r"features: should be fit, paper, extended, or a list"),
         ("features: [*_cc]", r"Put a pattern that starts with \* in quotes"),
         ("name: a/b", r"name: 'a/b' should be"),
         ("objective: auc", r"auc does not suit task: regression"),
