@@ -12,7 +12,7 @@ search:
     features: [fit, paper]
 stress:
   data.detector.trigger_offset_ns: [20, 100]
-  data.detector.trigger_jitter_ns: [25]
+  data.detector: [{trigger_offset_ns: 100, trigger_jitter_ns: 25}]
   data.detector.dark_scale: [0.7, 1.3]
   data.detector.tts_scale: [1.2]
   data.detector.light_scale: [0.98]

@@ -58,6 +58,16 @@ def test_the_fit_is_as_good_as_it_says_and_counts_the_light(fit):
     assert np.median(found["charge_chi2_fit"]) == pytest.approx(1, abs=0.1)
 
 
+def test_the_version_still_gives_its_recorded_features(fit):
+    """Caches and stored models go by it. A fit may end a step sooner on another processor."""
+    found = features(fit, TOY.events(200, seed=4)[0])
+    place = [2.589, 2.535, 2.845, 5.327, 3.977, 1.774, 1.363]
+    quality, charges = [0.02513, 0.02659, 1.036, 0.07363], [2170, 1534, 2040, 2143, 2168, 2170]
+    recorded = {"1": [*place, 3.466, 2143, *quality, *charges]}
+    means = [abs(found[name]).mean() for name in NAMES[1:]]
+    np.testing.assert_allclose(means, recorded[fit.version], rtol=3e-3)
+
+
 def test_the_kernels_find_the_maximum_that_minuit_does(fit):
     response, tables = unpacked(fit.calibration)
     hits, _ = TOY.events(12, seed=2)
