@@ -44,4 +44,7 @@ if __name__ == "__main__":
         (found,) = best["coverage"]
         cells = [" ".join(f"{100 * it['share']:.1f}" for it in found[key]) for key in QUARTERED_BY]
         error = 100 * max(it["error"] for key in QUARTERED_BY for it in found[key])
-        print(f"| {name} | {' | '.join(cells)} | {error:.1f} | {best['test']['rmse']:.3g} |", flush=True)
+        print(
+            f"| {name} | {' | '.join(cells)} | {error:.1f} | {best['test']['rmse']:.3g} |",
+            flush=True,
+        )

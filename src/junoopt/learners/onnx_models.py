@@ -42,7 +42,8 @@ class Layer(NamedTuple):
 
 
 def dense_model(layers: list[Layer]) -> OnnxModel:
-    nodes, constants, last = [], [], INPUT
+    constants: list[onnx.TensorProto] = []
+    nodes, last = [], INPUT
     for number, layer in enumerate(layers):
         weights, biases, sums, gate = (f"{it}_{number}" for it in ("w", "b", "sums", "gate"))
         constants += map(numpy_helper.from_array, layer[:2], (weights, biases))

@@ -1,5 +1,6 @@
 """`Forest.margins` in Numba: ten times as fast, once it has taken half a second to load."""
 
+from collections.abc import Callable
 from itertools import islice
 from weakref import WeakKeyDictionary
 
@@ -86,6 +87,7 @@ def _add_trees(
 
 
 _SIGNATURE = f"void({'u4[::1], ' * 8}f4[::1], f4[::1], f4[:, ::1], f4[:, ::1])"
+_kernel: Callable[..., None]
 try:
     _kernel = njit(_SIGNATURE, nogil=True, cache=True)(_add_trees)
 except (RuntimeError, OSError):  # a served model may have nowhere to write

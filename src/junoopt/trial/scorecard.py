@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from math import nan
+from typing import Any
 
 import numpy as np
 
@@ -115,7 +116,7 @@ class Scorecard:
             for suffix, bins in self._bins.items()
             for name in FITTED
         } | draws.scores
-        rows = (
+        rows: list[dict[str, Any]] = (
             [{"energy": energy} for energy in self._bins[""].energies] if "" in self._bins else []
         )
         for name in FITTED if rows else ():

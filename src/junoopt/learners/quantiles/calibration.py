@@ -21,7 +21,7 @@ SMOOTHING = 0.05
 def signed_quantile(values: np.ndarray, weight: np.ndarray, share: float) -> float:
     """Negative weights count against the others."""
     order = np.argsort(values)
-    below = np.count_nonzero(weight[order].cumsum() < share * weight.sum())
+    below = int(np.count_nonzero(weight[order].cumsum() < share * weight.sum()))
     return float(values[order[min(below, len(values) - 1)]])
 
 

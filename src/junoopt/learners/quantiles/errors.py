@@ -130,7 +130,12 @@ def _boosted(
     """All these fits share the job's binned events."""
     samples = {role: replace(it, target=targets[role]) for role, it in job.samples.items()}
     parts = trees.fit(
-        replace(job, **samples, loss=lambda *both: (gradient(*both), np.ones(1)))
+        replace(
+            job,
+            train=samples["train"],
+            validation=samples["validation"],
+            loss=lambda *both: (gradient(*both), np.ones(1)),
+        )
     ).parts
     forest = parts[0].model
     assert isinstance(forest, Forest)
