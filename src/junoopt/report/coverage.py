@@ -36,8 +36,8 @@ def _plot(intervals: list[Coverage], axes: Axes) -> None:
                 100 * np.array([[it["share"], it["error"]] for it in interval[key]], float).T
             )
             panel.axhline(100 * interval["expected"], **GUIDE)
-            style = {"fmt": MARKERS[number % len(MARKERS)], "color": colour(number)}
-            panel.errorbar([1, 2, 3, 4], share, error, label=interval_name(interval), **style)
+            marker, name = MARKERS[number % len(MARKERS)], interval_name(interval)
+            panel.errorbar([1, 2, 3, 4], share, error, fmt=marker, color=colour(number), label=name)
     limits = [limit for panel in panels for limit in panel.get_ylim()]
     for panel in panels:
         panel.set_ylim(max(0, min(limits) - 2), min(100, max(limits) + 2))
