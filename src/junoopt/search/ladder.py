@@ -19,7 +19,7 @@ FEWEST_EVENTS = 8000
 """Fewer save little time, and favour models that are too simple."""
 SMALL_RATE, QUICK_RATE = 0.3, 0.15
 """Learning rates on a share of the events, and on all of a table that is too small to share."""
-SUMMED_PATIENCE = 2
+LEAST_PATIENCE, SUMMED_PATIENCE = 7, 2
 """The rounds without gain that end a fit, times its learning rate."""
 FEWEST_FULL = 2
 
@@ -39,7 +39,7 @@ def small_rungs(events: int, has_rate: bool) -> list[Rung]:
 
 
 def patience(rate: float) -> int:
-    return ceil(SUMMED_PATIENCE / rate)
+    return max(LEAST_PATIENCE, ceil(SUMMED_PATIENCE / rate))
 
 
 class Ladder(Searcher):

@@ -240,7 +240,7 @@ class TimedLadder(Ladder):
         if rate is None:
             return {}
         return {RATE: rate} | (
-            {} if PATIENCE in self.plan.fixed else {PATIENCE: 2 * patience(rate)}
+            {} if PATIENCE in self.plan.fixed else {PATIENCE: patience(rate)}
         )
 
     def _is_slower(self, rate: float | None, step: Step) -> bool:

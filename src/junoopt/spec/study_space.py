@@ -57,7 +57,9 @@ class StudySpace:
                 own = axis.first
                 with suppress(InputError):
                     own = settings_by_path(self._study_with(given | point, "")).get(axis.path, own)
-                point[axis.path] = own if holds(axis.values, own) else axis.first
+                values = [own] if isinstance(axis.values, Range) else axis.values
+                held = (it for it in values if it == own and holds(axis.values, it))
+                point[axis.path] = next(held, axis.first)
         return point
 
     def _written_axes(self) -> list[Axis]:

@@ -62,7 +62,8 @@ def run_trial(
     if terms.leaves_refit:
         study = _with_model(study, refit=False)
     if study.model.refit:
-        fitted = fit(study.model, replace(job, course=Course(to_repeat=first.choices)))
+        job = replace(job, course=Course(to_repeat=first.choices))
+        fitted = fit(study.model, job)
         job = replace(job, train=concatenate([job.train, job.validation]))
         fit_seconds = time.perf_counter() - start
     features = list(fitted.ranking) if study.model.top_features else job.features
