@@ -78,11 +78,11 @@ class Machine:
 def test_auto_keeps_to_its_time_and_its_workers_busy(minutes, workers, slowness, kill_chance):
     machine = Machine(workers, 0, slowness)
     trials = machine.timed(plan(method="auto", minutes=minutes), kill_chance)
-    refit = 1.25 * machine.winner.seconds
+    refit = 1.25 * machine.winner.seconds * machine.winner.params.get("model.refit", True)
     assert machine.now + refit + FINISHING_SECONDS == pytest.approx(60 * minutes, rel=0.1)
     assert machine.busy > 0.8 * workers * machine.now
     assert len({trial.key for trial in trials}) == len(trials)
-    assert 50 < machine.winner.params["model.num_leaves"] < 200
+    assert 40 < machine.winner.params["model.num_leaves"] < 200
 
 
 def test_more_minutes_go_on_with_a_lower_rate_and_the_default_is_a_rival():

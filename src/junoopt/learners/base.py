@@ -58,6 +58,10 @@ class Learner(ModelSettings):
         """The keys that are set, without those that every kind takes."""
         return self.model_dump(exclude={*ModelSettings.model_fields, *but}, exclude_none=True)
 
+    def for_fewer_events(self, share: float) -> dict[str, Any]:
+        """The keys that a small trial changes, as fewer events favour a simpler model."""
+        return {}
+
     def describe(self, fit: "Fit", test: "Sample") -> dict[str, Any]:
         """More for the trial's record, as JSON."""
         return {}

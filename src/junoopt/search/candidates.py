@@ -1,7 +1,6 @@
 """The points that a ladder tries, and how each has fared on its rungs."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
@@ -12,8 +11,8 @@ from junoopt.search.space import as_text
 from junoopt.spec.axes import KIND, Point, completed, count_points
 from junoopt.spec.plan import Plan
 
-DEFAULT = 0
-"""With `method: auto`, the candidate that has the study's own settings."""
+BEFORE_THE_DEFAULT = 2
+"""So many of the learners' first points. With little time, they are all that is tried."""
 
 
 @dataclass
@@ -39,8 +38,10 @@ class Candidates:
         self._plan, self._condition = plan, condition
         self._objective = facts_of(plan.study.metric)
         self._samplers = [Sampler(plan, condition) for _ in range(rungs)]
-        self._first = list(self._first_points()) if plan.search.method == "auto" else []
         self._room = count_points(plan.axes, condition)
+        is_auto = plan.search.method == "auto"
+        self.first, self.default = self._first_points() if is_auto else ([], None)
+        """The points that `method: auto` starts with, and the one that is the study's own."""
         self.points: dict[int, Point] = {}
         self.steps: list[Step] = []
 
@@ -73,8 +74,8 @@ class Candidates:
         """Some must be `left`."""
         number = next(it for it in range(len(self.points) + 1) if it not in self.points)
         sampler, tried = self._samplers[rung], set(map(as_text, self.points.values()))
-        if number < len(self._first):
-            values, is_whole = self._first[number]
+        if number < len(self.first):
+            values, is_whole = self.first[number]
             if is_whole and as_text(values) not in tried:
                 self.points[number] = values
                 return self.start(number, rung)
@@ -119,14 +120,17 @@ class Candidates:
         """A learner's defaults are not, if they leave some of its axes unset."""
         return completed(self._plan.axes, self._condition | point) == self._condition | point
 
-    def _first_points(self) -> Iterator[tuple[Point, bool]]:
-        """The default, and the kinds' own in turn. Each with whether it stands as it is."""
+    def _first_points(self) -> tuple[list[tuple[Point, bool]], int]:
+        """Each with whether it stands as it is; and the place of the default among them."""
         plan, condition = self._plan, self._condition
         default = plan.space.default_point(condition)
-        yield default, True
         listed, by_kind = plan.dimensions.get(KIND), []
         for kind in [{KIND: it} for it in listed] if isinstance(listed, list) else [{}]:
             own = plan.space.default_point(condition | kind) | kind
             points = [(own | it, False) for it in plan.trial(condition | kind).model.first_points]
             by_kind.append(points or [(own, True)] * (own != default))
-        yield from filter(None, chain(*zip_longest(*by_kind)))
+        # Where there is little room, the default must have a place.
+        place = BEFORE_THE_DEFAULT if min(plan.search.trial_limit, self._room) > 10 else 0
+        early, by_kind[0] = by_kind[0][:place], by_kind[0][place:]
+        later = filter(None, chain(*zip_longest(*by_kind)))
+        return [*early, (default, True), *later], len(early)

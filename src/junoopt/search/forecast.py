@@ -1,12 +1,13 @@
 """How long a larger trial of the same settings will take, from one that has ended."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from junoopt.records import TrialRecord
 
-ROUND_GROWTH = 0.85
+ROUND_GROWTH = 0.65
 """The power of the events with which a round's time grows: finding cuts takes a fixed time."""
-ROUNDS_GROWTH = 0.3
+ROUNDS_GROWTH = 0.15
 """And that with which the rounds grow, until early stopping."""
 SERIAL_SHARE = 0.25
 """Of a fit, which threads don't speed up."""
@@ -24,14 +25,16 @@ class Forecast:
 
     @classmethod
     def of(
-        cls, trial: TrialRecord, events: float, fits: int, threads: int, stops_early: bool
+        cls, trial: TrialRecord, events: float, fits: int, threads: int, model: Any
     ) -> "Forecast":
         growth = events / trial.events["train"]
         scale = fits / trial.fits * speedup(trial.threads) / speedup(threads)
         if not trial.rounds:
             return cls(trial.fit_seconds * growth * scale, 0)
+        is_boosted = model.is_boosted
+        stops_early = is_boosted and trial.rounds < trial.fits * model.n_estimators
         more = growth**ROUNDS_GROWTH if stops_early else 1
-        seconds = trial.round_seconds * growth**ROUND_GROWTH * more * scale
+        seconds = trial.round_seconds * growth ** (ROUND_GROWTH if is_boosted else 1) * more * scale
         return cls(seconds, trial.rounds / trial.fits * more)
 
 

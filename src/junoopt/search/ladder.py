@@ -1,7 +1,6 @@
 """Successive halving: all points on a share of the events, and the best of them on ever more."""
 
 from dataclasses import dataclass
-from math import ceil
 from typing import Any
 
 from junoopt.records import TrialRecord
@@ -10,17 +9,16 @@ from junoopt.search.candidates import Candidates, Step
 from junoopt.search.objective import facts_of
 from junoopt.search.sampled import may_prune, threshold_margin
 from junoopt.spec.axes import KIND, Point
-from junoopt.spec.plan import Plan, label
+from junoopt.spec.plan import REFIT, Plan, label
 from junoopt.spec.spaces import PATIENCE, RATE, takes_any_rate
+from junoopt.trial.terms import patience
 
 STEP = 4
 """A rung has this many times the events of the one below, and this many times fewer points."""
 FEWEST_EVENTS = 8000
 """Fewer save little time, and favour models that are too simple."""
-SMALL_RATE, QUICK_RATE = 0.3, 0.15
+SMALL_RATE, QUICK_RATE = 0.2, 0.15
 """Learning rates on a share of the events, and on all of a table that is too small to share."""
-LEAST_PATIENCE, SUMMED_PATIENCE = 7, 2
-"""The rounds without gain that end a fit, times its learning rate."""
 FEWEST_FULL = 2
 
 
@@ -36,10 +34,6 @@ def small_rungs(events: int, has_rate: bool) -> list[Rung]:
     if not shares and not has_rate and events >= FEWEST_EVENTS / 2:
         shares = [1 / STEP]
     return [Rung(share, SMALL_RATE) for share in shares] or [Rung(1.0, QUICK_RATE)]
-
-
-def patience(rate: float) -> int:
-    return max(LEAST_PATIENCE, ceil(SUMMED_PATIENCE / rate))
 
 
 class Ladder(Searcher):
@@ -82,8 +76,12 @@ class Ladder(Searcher):
         name = label(point)
         if self.plan.search.method == "auto":  # its points have too many keys for a name
             own = {key: it for key, it in point.items() if key in self.plan.search.space}
-            shown = {key: it for key, it in (own | fidelity).items() if key not in (KIND, PATIENCE)}
-            number = step.candidate or "default"
+            shown = {
+                key: it
+                for key, it in (own | fidelity).items()
+                if key not in (KIND, PATIENCE, REFIT)
+            }
+            number = "default" if step.candidate == self.candidates.default else step.candidate
             name = f"{model.kind}-{number} {label(shown)}".strip()
         return Proposal(step.key, name, point | fidelity, **fields)
 

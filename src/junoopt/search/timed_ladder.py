@@ -2,19 +2,19 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from junoopt.records import TrialRecord
 from junoopt.search.base import Proposal
-from junoopt.search.candidates import DEFAULT, Step
-from junoopt.search.forecast import Forecast, refit_seconds, speedup
-from junoopt.search.ladder import FEWEST_FULL, STEP, Ladder, patience
+from junoopt.search.candidates import Step
+from junoopt.search.forecast import ROUND_GROWTH, Forecast, refit_seconds, speedup
+from junoopt.search.ladder import FEWEST_FULL, STEP, Ladder
 from junoopt.spec.axes import Point
-from junoopt.spec.plan import Plan
+from junoopt.spec.plan import REFIT, Plan
 from junoopt.spec.spaces import PATIENCE, RATE, takes_any_rate
-from junoopt.trial.terms import Terms
+from junoopt.trial.terms import LOWEST_RATE, Terms, patience, rate_for
 
 FINISHING_SECONDS = 2.0
 """For what lies outside the clock: starting Python, registering the model and drawing."""
@@ -34,7 +34,9 @@ POINTS_ON_A_RUNG = 40
 """More are better tried on the next rung up, if there is one."""
 FEWEST_PROMOTED = 10
 """Before a rung draws points of its own, as TPE needs so many to learn from."""
-LOWEST_RATE, HIGHEST_RATE = 0.02, 0.5
+HIGHEST_REFIT_RATE = 0.2
+"""If a refit would force a higher rate, its time is worth more than its events."""
+NO_REFIT_NOTE = "There was too little time for a refit. `model.refit: true` insists on one."
 FULL_THREADS = 4
 MOST_FAILURES = 4
 """A rung on which so many fail, and none succeeds, is given up."""
@@ -52,12 +54,24 @@ class Circumstances:
     clock: Callable[[], float] = time.monotonic
 
 
+class _Full(NamedTuple):
+    """A full trial, as it is planned."""
+
+    known: Step
+    """What its time is foreseen from."""
+    threads: int
+    rate: float | None
+    """None for the study's own."""
+    refits: bool
+
+
 class TimedLadder(Ladder):
     def __init__(
         self, plan: Plan, earlier: list[TrialRecord], condition: Point, around: Circumstances
     ) -> None:
         super().__init__(plan, condition, around.training_events)
         self._around, self._study = around, plan.trial(condition)
+        self._wants_refit = self._study.model.refit
         whole = 60 * (plan.search.time_limit or 0)
         own = max(whole - around.start_seconds - FINISHING_SECONDS, LEAST_SHARE * whole)
         self._limit = own / len(plan.conditions)
@@ -92,6 +106,8 @@ class TimedLadder(Ladder):
     def tell(self, trial: TrialRecord) -> None:
         trial.search_seconds = self._seconds
         self._planned_refits.pop(trial.key, None)
+        if trial.params.get(REFIT, self._wants_refit) != self._wants_refit:
+            trial.notes.append(NO_REFIT_NOTE)
         self._count(self.candidates.end(trial))
 
     def _count(self, step: Step) -> None:
@@ -107,7 +123,8 @@ class TimedLadder(Ladder):
         """The time left, without what the winner's refit will take."""
         refits = [0.0, *self._planned_refits.values()]
         best = self.candidates.best_on(self.top)
-        if best and best.trial and self._study.model.refit and best.key not in self._refitted:
+        is_due = best and best.trial and best.trial.params.get(REFIT, self._wants_refit)
+        if best and best.trial and is_due and best.key not in self._refitted:
             fits = ceil(best.trial.fits / (1 + (self._study.data.folds or 0)))
             threads = self._around.most_threads()
             refits.append(refit_seconds(best.trial, self._refit_growth, fits, threads))
@@ -119,25 +136,30 @@ class TimedLadder(Ladder):
 
     def _explore(self) -> Proposal | None:
         """On the lowest rung that has time left. What it does not use goes to the next."""
-        unused, own = 0.0, SMALL_SHARE * self._limit / self.top
+        whole, candidates = SMALL_SHARE * self._limit, self.candidates
         for rung in range(self.top):
-            unused = max(0, own + unused - self._spent[rung])
-            is_full = rung < self.top - 1 and len(self.candidates.on(rung)) >= POINTS_ON_A_RUNG
-            seconds = min(own, self._slack) if self.candidates.steps else own
-            if unused and seconds > 0 and not is_full and (work := self._small(rung, seconds)):
+            count = len(candidates.on(rung))
+            # The first points are worth more than any rung above.
+            rungs = self.top if rung == 0 and count < len(candidates.first) else rung + 1
+            left = whole * rungs / self.top - sum(self._spent[: rung + 1])
+            seconds = min(whole / 2, self._slack) if candidates.steps else whole / 2
+            is_full = rung < self.top - 1 and count >= POINTS_ON_A_RUNG
+            is_open = not is_full and min(left, seconds) > 0
+            if is_open and (work := self._small(rung, seconds, left)):
                 return work
         return None
 
     def _fill(self) -> Proposal | None:
         """More points, for the full trials to choose from."""
         rung = max((it.rung for it in self.candidates.steps if it.rung < self.top), default=0)
-        return self._small(rung, slack) if (slack := self._slack) > self._idle else None
+        return self._small(rung, slack, slack) if (slack := self._slack) > self._idle else None
 
     @property
     def _idle(self) -> float:
         return IDLE_SHARE * self._limit
 
-    def _small(self, rung: int, seconds: float) -> Proposal | None:
+    def _small(self, rung: int, seconds: float, left: float) -> Proposal | None:
+        """The trial may take `seconds`, and its rung has `left`."""
         candidates = self.candidates
         there = candidates.on(rung)
         if self._fails(rung):
@@ -149,7 +171,7 @@ class TimedLadder(Ladder):
             waiting = [it for it in candidates.ranked(rung) if it.candidate not in numbers]
             # One trial alone would rank nothing.
             needed = waiting[: 1 if there else 2]
-            if sum(self._forecast(it, events, 1).seconds for it in needed) > seconds:
+            if sum(self._forecast(it, events, 1).seconds for it in needed) > left:
                 return None
             if not (waiting or there):
                 return None
@@ -162,15 +184,16 @@ class TimedLadder(Ladder):
 
     def _default(self) -> Proposal | None:
         """The study's own settings in full, so that the winner has beaten them."""
-        has_begun = any(step.candidate == DEFAULT for step in self.candidates.on(self.top))
-        ended = (it for it in self.candidates.ranked(self.top) if it.candidate == DEFAULT)
-        known = next(ended, None)
-        if self.plan.search.method != "auto" or has_begun or not known or not known.has_score:
+        candidates = self.candidates
+        known = next((it for it in candidates.ranked(self.top) if self._is_default(it)), None)
+        if not (known and known.has_score) or any(map(self._is_default, candidates.on(self.top))):
             return None
-        seconds = self._full_seconds(known, 1, self._own_rate(known))
-        if seconds > min(DEFAULT_SHARE * self._limit, self._allowance(1)):
+        # It runs to its very end, and must not crowd out the others.
+        longer = self.rungs[known.rung].share ** (ROUND_GROWTH - 1)
+        seconds = longer * self._full_seconds(known, 1, self._own_rate(known))
+        if seconds > min(DEFAULT_SHARE * self._limit, self._allowance(1, self._wants_refit)):
             return None
-        return self._start_full(known, 1, {})
+        return self._start_full(_Full(known, 1, None, self._wants_refit))
 
     def _full(self, is_eager: bool) -> Proposal | None:
         """The best point that the time allows. Unless `is_eager`, only one of the best few."""
@@ -183,65 +206,78 @@ class TimedLadder(Ladder):
         few = max(FEWEST_FULL, len(candidates.on(ranked[0].rung)) // STEP)
         waiting = ranked if is_eager else ranked[:few]
         # With more time than it had before, the winner comes first.
-        for known in [*([best] if best and best.candidate != DEFAULT else []), *waiting]:
-            threads = self._threads(known)
-            rate = self._rate(known, threads)
-            before = [it for it in there if it.candidate == known.candidate]
-            if any(not self._is_slower(rate, it) for it in before):
+        for known in [*([best] if best and not self._is_default(best) else []), *waiting]:
+            before = [step for step in there if step.candidate == known.candidate]
+            full = self._planned(known)
+            if not all(self._is_slower(full.rate, step) for step in before):
                 continue
-            seconds = self._full_seconds(known, threads, rate or self._own_rate(known))
             # Boosting that is stopped near its end has lost little.
             margin = 1.5 if self._model(known).is_boosted else 1
-            if seconds <= margin * self._allowance(threads) or (is_needed and rate):
-                return self._start_full(known, threads, self._fidelity(rate))
-        numbers = {it.candidate for it in there}
-        untried = [it for it in ranked if it.candidate not in numbers]
+            allowed = margin * self._allowance(full.threads, full.refits)
+            if self._expected(full) <= allowed or (is_needed and full.rate):
+                return self._start_full(full)
+        numbers = {step.candidate for step in there}
+        untried = [step for step in ranked if step.candidate not in numbers]
         if not (is_needed and untried):
             return None
         cheapest = min(untried, key=lambda it: (not it.has_score, self._full_seconds(it, 1, None)))
-        return self._start_full(cheapest, self._threads(cheapest), {})
+        return self._start_full(self._planned(cheapest))
 
-    def _start_full(self, known: Step, threads: int, fidelity: Point) -> Proposal:
-        step, seconds = self.candidates.start(known.candidate, self.top), self._allowance(threads)
-        expected = self._full_seconds(known, threads, fidelity.get(RATE, self._own_rate(known)))
-        self._planned_refits[step.key] = min(seconds, expected) * self._refit_share(threads)
+    def _planned(self, known: Step) -> "_Full":
+        """Where time is short, threads buy a lower rate. Else the cores try more points."""
+        refits, chooses = self._wants_refit, self.chooses_rate(self._point(known))
+        slowest = self._full_seconds(known, 1, LOWEST_RATE if chooses else self._own_rate(known))
+        most = min(FULL_THREADS, self._around.most_threads(), self._around.cores())
+        threads = most if slowest > self._allowance(1, refits) else 1
+        if not (chooses and known.has_score):
+            return _Full(known, threads, None, refits)
+        summed, seconds = self._summed_rate(known), self._full_seconds(known, threads, 1)
+
+        def rate(refits: bool) -> float:
+            rounds = summed * self._allowance(threads, refits) / max(seconds, 1e-9)
+            return rate_for(summed, min(rounds, self._model(known).n_estimators))
+
+        refits = refits and (REFIT in self.plan.fixed or rate(refits) <= HIGHEST_REFIT_RATE)
+        return _Full(known, threads, rate(refits), refits)
+
+    def _start_full(self, full: "_Full") -> Proposal:
+        known, threads, rate, refits = full
+        step = self.candidates.start(known.candidate, self.top)
+        seconds, fits = self._allowance(threads, refits), self._full_fits(known)
+        planned = min(seconds, self._expected(full))
+        self._planned_refits[step.key] = planned * self._refit_share(threads) * refits
         least = self._idle if self.candidates.best_on(self.top) else max(self._idle, LEAST_SECONDS)
-        limit = max(seconds, least) if self._model(known).is_boosted else None
-        terms = Terms(limit, self._full_fits(known))
+        terms = Terms(max(seconds, least) if self._model(known).is_boosted else None, fits)
+        # A forecast from few events can be several times too low.
+        if rate and fits == 1 and known.rung < self.top and planned > seconds / 5:
+            terms = replace(terms, summed_rate=self._summed_rate(known))
+        fidelity = self._fidelity(rate) | ({REFIT: False} if refits != self._wants_refit else {})
         return self.proposal(step, fidelity, terms=terms, threads=threads)
 
-    def _allowance(self, threads: int) -> float:
+    def _allowance(self, threads: int, refits: bool) -> float:
         """The most that a full trial's fits may take, whether or not it wins."""
-        winning = (self._limit - self._seconds) / (1 + SCORING_SHARE + self._refit_share(threads))
-        return min(winning, self._slack / (1 + SCORING_SHARE))
+        whole = 1 + SCORING_SHARE + self._refit_share(threads) * refits
+        return min((self._limit - self._seconds) / whole, self._slack / (1 + SCORING_SHARE))
 
     def _refit_share(self, threads: int) -> float:
-        if not self._study.model.refit:
-            return 0
         faster = speedup(self._around.most_threads()) / speedup(threads)
         return (self._refit_growth / faster + SCORING_SHARE) / (1 + (self._study.data.folds or 0))
 
-    def _threads(self, known: Step) -> int:
-        """Where time is short, threads buy a lower rate. Else the cores try more points."""
-        most = min(FULL_THREADS, self._around.most_threads(), self._around.cores())
-        rate = LOWEST_RATE if self.chooses_rate(self._point(known)) else self._own_rate(known)
-        return most if self._full_seconds(known, 1, rate) > self._allowance(1) else 1
+    def _expected(self, full: "_Full") -> float:
+        return self._full_seconds(full.known, full.threads, full.rate or self._own_rate(full.known))
 
-    def _rate(self, known: Step, threads: int) -> float | None:
-        """The lowest that the time and `n_estimators` allow, if it is the ladder's to choose."""
-        if not self.chooses_rate(self._point(known)) or not known.has_score:
-            return None
-        by_time = self._full_seconds(known, threads, 1) / max(self._allowance(threads), 1e-3)
-        rounds = self._forecast(known, self._around.training_events, threads).rounds
-        by_rounds = rounds * (self._rate_of(known) or 1) / self._model(known).n_estimators
-        return float(f"{min(max(by_time, by_rounds, LOWEST_RATE), HIGHEST_RATE):.2g}")
+    def _summed_rate(self, known: Step) -> float:
+        """The rounds that a full trial needs, times their rate."""
+        rounds = self._forecast(known, self._around.training_events, 1).rounds
+        return rounds * (self._rate_of(known) or 1)
+
+    def _is_default(self, step: Step) -> bool:
+        return step.candidate == self.candidates.default
 
     def _fidelity(self, rate: float | None) -> Point:
         if rate is None:
             return {}
-        return {RATE: rate} | (
-            {} if PATIENCE in self.plan.fixed else {PATIENCE: patience(rate)}
-        )
+        return {RATE: rate} | ({} if PATIENCE in self.plan.fixed else {PATIENCE: patience(rate)})
 
     def _is_slower(self, rate: float | None, step: Step) -> bool:
         """Whether a trial at this rate would be worth more than that one of the same point."""
@@ -255,11 +291,8 @@ class TimedLadder(Ladder):
     def _forecast(self, known: Step, events: float, threads: int, fits: int = 0) -> Forecast:
         if not (known.trial and known.has_score):
             return Forecast(0, 0)
-        model = self._model(known)
-        stops_early = (
-            model.is_boosted and known.trial.rounds < known.trial.fits * model.n_estimators
-        )
-        return Forecast.of(known.trial, events, fits or known.trial.fits, threads, stops_early)
+        fits = fits or known.trial.fits
+        return Forecast.of(known.trial, events, fits, threads, self._model(known))
 
     def _full_fits(self, known: Step) -> int:
         assert known.trial

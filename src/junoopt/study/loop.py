@@ -20,7 +20,7 @@ from junoopt.search.methods import searcher_for
 from junoopt.search.refit import Refit
 from junoopt.search.timed_ladder import Circumstances
 from junoopt.spec import Study
-from junoopt.spec.plan import Plan
+from junoopt.spec.plan import REFIT, Plan
 from junoopt.study.datasets import DatasetStore, SharedDataset
 
 VALUES_FOR_A_THREAD = 30_000_000
@@ -74,7 +74,7 @@ class Loop:
     def run(self) -> None:
         self._run_searches()
         for search, condition in zip(self._searches, self._round.conditions, strict=True):
-            if self._plan.trial(condition.values).model.refit:
+            if self._leaves_refit() and self._plan.trial(condition.values).model.refit:
                 self._plan_refit(search, condition)
         self._run_searches()
 
@@ -97,7 +97,7 @@ class Loop:
 
     def _plan_refit(self, search: ConditionSearch, condition: ConditionRecord) -> None:
         winner = condition_result(self._round, condition, self._done).best
-        if winner is None or winner.refit_of or not self._leaves_refit():
+        if winner is None or winner.refit_of or winner.params.get(REFIT) is False:
             return
         if any(trial.refit_of == winner.key for trial in condition.own(self._done)):
             return  # it has failed

@@ -14,6 +14,7 @@ from junoopt.records import Outcome, TrialRecord
 from junoopt.runtime.parts import predict_parts
 from junoopt.spec import Study
 from junoopt.trial.jobs import FitCache, effort, make_job
+from junoopt.trial.pacing import with_model
 from junoopt.trial.required import only_where_known
 from junoopt.trial.scoring import has_prediction, scored_roles
 from junoopt.trial.terms import Terms
@@ -45,10 +46,11 @@ def run_small_trial(
     job = replace(
         whole.derived("share", trial.share, shares) if trial.share < 1 else whole,
         pruning_threshold=pruning_threshold,
+        checkpoints=None,
         course=Course(terms.seconds and start + terms.seconds, terms.expected_fits),
     )
-    plain = {"cross_apply": None, "quantiles": None, "refit": False}
-    study = study.model_copy(update={"model": study.model.model_copy(update=plain)})
+    smaller = study.model.for_fewer_events(trial.share)
+    study = with_model(study, cross_apply=None, quantiles=None, refit=False, **smaller)
     fitted = fit(study.model, job)
     fit_seconds = time.perf_counter() - start
     parts = only_where_known(fitted.parts, dataset.required)

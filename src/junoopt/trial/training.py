@@ -3,7 +3,6 @@
 import time
 from dataclasses import asdict, replace
 from hashlib import blake2b
-from typing import Any
 
 import numpy as np
 
@@ -18,13 +17,13 @@ from junoopt.records import FirstFit, Outcome, TrialRecord
 from junoopt.runtime.parts import predict_parts
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec import Study
-from junoopt.spec.spaces import ROUNDS
 from junoopt.trial import truth
 from junoopt.trial.baselines import assess_baselines
 from junoopt.trial.bootstrap import resampled_scores
 from junoopt.trial.checkpoints import drop_checkpoints
 from junoopt.trial.folds import out_of_fold
 from junoopt.trial.jobs import FitCache, effort, make_job
+from junoopt.trial.pacing import at_affordable_rate, cut_short, with_model
 from junoopt.trial.predictor import make_predictor
 from junoopt.trial.required import only_where_known
 from junoopt.trial.scoring import assess, effective_counts, has_prediction
@@ -51,6 +50,8 @@ def run_trial(
     start = time.perf_counter()
     job = make_job(dataset, threads, cache, study, trial.features or dataset.features)
     job = replace(job, course=Course(terms.seconds and start + terms.seconds, terms.expected_fits))
+    if terms.summed_rate:
+        study, trial = at_affordable_rate(study, trial, job, terms.summed_rate)
     if (first := terms.first_fit) is None:
         fitted = fit(study.model, replace(job, pruning_threshold=pruning_threshold))
         fit_seconds, choices = time.perf_counter() - start, list(job.course.choices)
@@ -58,9 +59,9 @@ def run_trial(
             choices, fitted.curve, _validation_predictions(study, dataset, job, fitted)
         )
         if job.course.was_cut_short:
-            study, trial = _cut_short(study, trial, job.course)
+            study, trial = cut_short(study, trial, job.course)
     if terms.leaves_refit:
-        study = _with_model(study, refit=False)
+        study = with_model(study, refit=False)
     if study.model.refit:
         job = replace(job, course=Course(to_repeat=first.choices))
         fitted = fit(study.model, job)
@@ -131,18 +132,6 @@ def run_screen(
     keep: int,
 ) -> list[str]:
     return screen(study.model, make_job(dataset, threads, cache, study, selected), candidates, keep)
-
-
-def _with_model(study: Study, **settings: Any) -> Study:
-    return study.model_copy(update={"model": study.model.model_copy(update=settings)})
-
-
-def _cut_short(study: Study, trial: TrialRecord, course: Course) -> tuple[Study, TrialRecord]:
-    """With the settings that give the same model with no clock."""
-    params = trial.params | {ROUNDS: course.most_rounds}
-    note = f"Boosting was stopped at {course.most_rounds:,} rounds, to keep to `search.minutes`."
-    trial = replace(trial, params=params, notes=[note])
-    return _with_model(study, n_estimators=course.most_rounds), trial
 
 
 def _is_pooled(study: Study) -> bool:

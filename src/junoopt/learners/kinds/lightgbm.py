@@ -1,6 +1,6 @@
 """`kind: lightgbm`."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -10,18 +10,6 @@ from junoopt.spec.base import Count, Integer, NonNegative, Positive, Share
 
 if TYPE_CHECKING:
     from junoopt.learners.fitting import Fit, Job
-
-_FIRST_KEYS = [
-    f"model.{key}"
-    for key in (
-        "num_leaves",
-        "min_child_samples",
-        "reg_lambda",
-        "subsample",
-        "colsample_bytree",
-        "extra_trees",
-    )
-]
 
 
 @LEARNERS.add
@@ -33,21 +21,28 @@ class LightGBM(Learner):
     takes_gradients = True
     is_boosted = True
     search_space: ClassVar = {
-        "model.num_leaves": {"low": 6, "high": 512, "log": True},
+        "model.num_leaves": {"low": 6, "high": 1024, "log": True},
         "model.learning_rate": {"low": 0.03, "high": 0.3, "log": True},
         "model.min_child_samples": {"low": 2, "high": 200, "log": True},
         "model.reg_lambda": {"low": 0.1, "high": 100.0, "log": True},
         "model.subsample": {"low": 0.5, "high": 1.0},
-        "model.colsample_bytree": {"low": 0.2, "high": 1.0},
+        "model.colsample_bytree": {"low": 0.3, "high": 1.0},
         "model.extra_trees": [False, True],
     }
     first_points: ClassVar = tuple(
-        dict(zip(_FIRST_KEYS, values, strict=True))
-        for values in [
-            (16, 20, 1.0, 0.8, 0.4, False),
-            (48, 10, 1.0, 0.8, 0.6, True),
-            (64, 20, 10.0, 0.8, 0.6, False),
-            (192, 10, 10.0, 0.8, 0.8, True),
+        {
+            "model.num_leaves": leaves,
+            "model.min_child_samples": 20,
+            "model.reg_lambda": 10.0,
+            "model.subsample": rows,
+            "model.colsample_bytree": columns,
+            "model.extra_trees": is_extra,
+        }
+        for leaves, rows, columns, is_extra in [
+            (48, 0.6, 0.85, False),
+            (320, 0.9, 0.85, False),
+            (16, 0.7, 0.7, False),
+            (128, 0.9, 0.85, True),
         ]
     )
 
@@ -79,6 +74,11 @@ class LightGBM(Learner):
     @property
     def draws_rows(self) -> bool:
         return self.subsample < 1
+
+    def for_fewer_events(self, share: float) -> dict[str, Any]:
+        return {
+            "num_leaves": max(min(self.num_leaves, 4), round(self.num_leaves * share ** (1 / 3)))
+        }
 
     def fit(self, job: "Job") -> "Fit":
         from junoopt.learners.boosting.lightgbm_training import fit_lightgbm

@@ -1,5 +1,6 @@
 """`kind: xgboost`."""
 
+from math import log2
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -40,13 +41,22 @@ class XGBoost(Learner):
     takes_gradients = True
     is_boosted = True
     search_space: ClassVar = {
-        "model.max_depth": {"low": 3, "high": 10},
+        "model.max_depth": {"low": 3, "high": 12},
         "model.learning_rate": {"low": 0.03, "high": 0.3, "log": True},
         "model.min_child_weight": {"low": 0.5, "high": 100.0, "log": True},
         "model.reg_lambda": {"low": 0.1, "high": 100.0, "log": True},
         "model.subsample": {"low": 0.5, "high": 1.0},
         "model.colsample_bytree": {"low": 0.5, "high": 1.0},
     }
+    first_points: ClassVar = (
+        {
+            "model.max_depth": 8,
+            "model.min_child_weight": 1.0,
+            "model.reg_lambda": 10.0,
+            "model.subsample": 0.8,
+            "model.colsample_bytree": 0.85,
+        },
+    )
 
     kind: Literal["xgboost"] = "xgboost"
     n_estimators: Count = 3000
@@ -100,6 +110,9 @@ class XGBoost(Learner):
     @property
     def draws_rows(self) -> bool:
         return (self.subsample or 1) < 1
+
+    def for_fewer_events(self, share: float) -> dict[str, Any]:
+        return {"max_depth": max(min(self.max_depth, 2), self.max_depth + round(log2(share) / 3))}
 
     def fit(self, job: "Job") -> "Fit":
         from junoopt.learners.boosting.training import fit_xgboost
