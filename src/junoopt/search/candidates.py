@@ -40,8 +40,10 @@ class Candidates:
         self._samplers = [Sampler(plan, condition) for _ in range(rungs)]
         self._room = count_points(plan.axes, condition)
         is_auto = plan.search.method == "auto"
-        self.first, self.default = self._first_points() if is_auto else ([], None)
-        """The points that `method: auto` starts with, and the one that is the study's own."""
+        self.first, default = self._first_points() if is_auto else ([], 0)
+        """The points that `method: auto` starts with."""
+        self.default = default if is_auto else None
+        """The one of them that has the study's own settings."""
         self.points: dict[int, Point] = {}
         self.steps: list[Step] = []
 
@@ -58,9 +60,7 @@ class Candidates:
         """Each candidate's highest step. Those that came further lead, and failures come last."""
 
         def order(step: Step) -> tuple:
-            assert step.trial
-            cost = step.trial.cost(self._objective) if step.has_score else ()
-            return not step.has_score, -step.rung, cost, step.candidate
+            return not step.has_score, -step.rung, self._cost(step), step.candidate
 
         ended = (step for step in self.steps if step.trial and step.rung < below)
         highest = {step.candidate: step for step in sorted(ended, key=lambda step: step.rung)}
@@ -68,7 +68,10 @@ class Candidates:
 
     def best_on(self, rung: int) -> Step | None:
         own = (it for it in self.on(rung) if it.trial and it.trial.state in ("complete", "small"))
-        return min(own, key=lambda it: it.trial.cost(self._objective), default=None)  # type: ignore[union-attr]
+        return min(own, key=self._cost, default=None)
+
+    def _cost(self, step: Step) -> tuple:
+        return step.trial.cost(self._objective) if step.trial and step.has_score else ()
 
     def start_new(self, rung: int) -> Step:
         """Some must be `left`."""

@@ -25,9 +25,9 @@ def as_axis(path: str, dimension: list[Any] | Range | Values) -> Axis:
     if isinstance(dimension, list):
         return Axis(path, dimension)
     when = {key: it if isinstance(it, list) else [it] for key, it in dimension.when.items()}
-    is_range = isinstance(dimension, Range)
-    values = dimension.model_copy(update={"when": {}}) if is_range else dimension.values
-    return Axis(path, values, when)  # type: ignore[arg-type]
+    if isinstance(dimension, Values):
+        return Axis(path, dimension.values, when)
+    return Axis(path, dimension.model_copy(update={"when": {}}), when)
 
 
 def kinds_for_auto(study_with: Callable[[Point], Study]) -> list[str]:
