@@ -6,8 +6,7 @@ import uuid
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
-
-from mlflow.entities import Run
+from typing import TYPE_CHECKING
 
 from junoopt.errors import InputError, without_password
 from junoopt.io.parallel import in_threads
@@ -20,6 +19,9 @@ from junoopt.tracking.client import retry
 from junoopt.tracking.copying import Copier
 from junoopt.tracking.runs import Tracker
 from junoopt.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
 
 UPLOADS_AT_ONCE = 4
 
@@ -42,8 +44,8 @@ class Pushed:
 class _Original:
     round: Round
     trials: list[TrialRecord]
-    run: Run
-    trial_runs: list[Run]
+    run: "Run"
+    trial_runs: list["Run"]
 
 
 def push(study: str, uri: str | None, name: str | None, folder: Path | None) -> Pushed:
