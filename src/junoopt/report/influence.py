@@ -33,7 +33,7 @@ def influence(trial: ShownTrial) -> Iterator[Drawing]:
         return
     found, names = trial.explanation.influence, trial.explanation.names
     names = names if trial.explanation.chosen else names[:MOST_INPUTS]
-    is_in_unit = found.measure in ("prediction", "RMSE")
+    is_in_unit = found.measure in ("prediction", "RMSE", "geometric RMSE")
     measure = with_unit(found.measure, trial.prediction_unit if is_in_unit else "")
     on = f"{found.events:,} test events"
     on += ", with all classes taken as equally common" * bool(trial.explanation.events.classes)

@@ -29,6 +29,8 @@ from junoopt.report.explaining.events import ExplainedEvents
 from junoopt.report.shown import ShownTrial
 
 BINS = 30
+TICK_LETTERS = 45
+"""What fits under a row of panels."""
 SHOWN_SHARES = (0.002, 0.998)
 IN_A_ROW, IN_A_FIGURE, MOST_INPUTS = 3, 12, 48
 
@@ -86,11 +88,17 @@ def _plot(trial: ShownTrial, events: ExplainedEvents, names: list[str], axes: Ax
         if bins.is_log:
             make_logarithmic(panel.xaxis, bins.edges[0], bins.edges[-1], most_ticks=3)
         else:
-            is_wordy = len(brief(np.abs(bins.edges).max(), 2)) > 3
-            panel.xaxis.set_major_locator(round_ticks(9 // columns - is_wordy))
-            brief_ticks(panel.xaxis)
+            _few_ticks(panel, bins.edges[0], bins.edges[-1], columns)
     if events.classes:
         add_legend(axes)
+
+
+def _few_ticks(axes: Axes, low: float, high: float, columns: int) -> None:
+    ticks = [it for it in round_ticks(9 // columns).tick_values(low, high) if low <= it <= high]
+    if columns * sum(len(brief(tick)) + 1 for tick in ticks) > TICK_LETTERS:
+        ticks = [ticks[0], ticks[-1]]
+    axes.set_xticks(ticks)
+    brief_ticks(axes.xaxis)
 
 
 def _nearest_target(events: ExplainedEvents, values: np.ndarray) -> tuple[str, np.ndarray]:

@@ -30,7 +30,9 @@ def setting_axis(axes: Axes, path: str, dimension: Any) -> Callable[[Any], float
     """Set the axis up, and return where a value of the setting lies on it."""
     points = 72 * axes.bbox.width / axes.figure.dpi
     letters = max(8, int(points / (LETTER_WIDTH * matplotlib.rcParams["font.size"])))
-    set_labels(axes, shortened(path if len(path) <= letters + 2 else path.split(".", 1)[-1], letters + 2))
+    set_labels(
+        axes, shortened(path if len(path) <= letters + 2 else path.split(".", 1)[-1], letters + 2)
+    )
     is_numeric = isinstance(dimension, dict) or all(type(it) in (int, float) for it in dimension)
     if is_numeric and isinstance(dimension, list) and _is_logarithmic_from_zero(dimension):
         values = sorted(dimension)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from junoopt.report.axes import (
     GREY,
+    brief,
     colour,
     make_logarithmic,
     name_ticks,
@@ -28,7 +29,7 @@ MOST_FEATURES = 15
 
 def ranking(trial: ShownTrial) -> Iterator[Drawing]:
     gains = trial.details.ranking
-    if (total := sum(gains.values())) > 0:
+    if len(gains) > 1 and (total := sum(gains.values())) > 0:
         shares = {name: gains[name] / total for name in list(gains)[:MOST_FEATURES]}
         caption = "Each feature's share of the improvement of the fit"
         caption += f": the first {len(shares)} of {len(gains)}." if gains.keys() - shares else "."
@@ -66,5 +67,5 @@ def _plot_shares(shares: dict[str, float], label: str, axes: Axes) -> None:
     axes.set(xlim=(low, high), ylim=(len(shares) - 0.4, -0.6))
     name_ticks(axes.yaxis, rows, [shortened(name, 30) for name in shares])
     for row, percent in zip(rows, percents, strict=True):
-        text = f"  {percent:.3g}"
+        text = f"  {brief(percent, 3)}"
         write(axes, max(percent, low), row, text, va="center", size="small", color=GREY)

@@ -53,9 +53,12 @@ class ShownTrial:
 
     @property
     def prediction_unit(self) -> str:
-        """Of a regression of one target."""
+        """Of a regression's target, or the one that all its targets share."""
+        if self.details.settings["task"] != "regression":
+            return ""
         target = self.details.settings["data"]["target"]
-        return self.unit(target) if "target" in self.curves else ""
+        first, *others = map(self.unit, [target] if isinstance(target, str) else target)
+        return first if set(others) <= {first} else ""
 
     @property
     def each_target(self) -> list["ShownTrial"]:
