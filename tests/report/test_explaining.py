@@ -67,7 +67,8 @@ def test_shap_values_add_up_to_the_prediction_of_a_frame_that_has_gone(tmp_path,
         rest = np.log(test.prediction / (1 - test.prediction)) - total
         assert rest.groupby(test.row % 2).std().max() < 1e-5, "each fold has its own constant"
     else:
-        assert test.prediction.corr(pd.Series(total), method="spearman") > 0.9999
+        assert np.diff(total[np.argsort(test.prediction)]).min() > -1e-5
+        assert np.ptp(total) == pytest.approx(np.ptp(test.prediction), abs=0.02)
 
 
 def test_permutation_importance_is_the_fall_in_auc(load, analyses):

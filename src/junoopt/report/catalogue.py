@@ -93,7 +93,7 @@ OF_A_TASK: dict[str, Callable[[ShownTrial], Iterator[Drawing]]] = {
 }
 """`Task.figures` chooses among these."""
 OF_A_MODEL = {"stress": stress.stress, "ranking": shares.ranking, "tree": tree.tree}
-OF_A_TRIAL = {
+OF_A_TRIAL: dict[str, Callable[[ShownTrial], Iterator[Drawing]]] = {
     **{kind: partial(_for_each_target, find) for kind, find in OF_A_TASK.items()},
     **{f"vertex-against-{name}": partial(vertex.vertex_against, name) for name in vertex.AXES},
     **OF_A_MODEL,

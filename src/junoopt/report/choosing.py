@@ -24,8 +24,8 @@ def find_drawing(
     explanation: "Explanation | None" = None,
 ) -> Drawing:
     if not (drawings := _drawings(result, kind, number, explanation)):
-        known = (*OF_A_TRIAL, *EXPLAINING, *OF_A_STUDY)
-        kinds = [each for each in known if _drawings(result, each, number, explanation)]
+        every = (*OF_A_TRIAL, *EXPLAINING, *OF_A_STUDY)
+        kinds = [each for each in every if _drawings(result, each, number, explanation)]
         has = ", ".join(kinds).replace("-", "_") or "none yet"
         raise InputError(f"{result.study} has no figure {kind.replace('-', '_')}. It has: {has}.")
     by_subject = {drawing.about: drawing for drawing in drawings}

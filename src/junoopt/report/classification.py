@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -95,7 +96,11 @@ def _plot_densities(
 ) -> None:
     edges, tint = np.array(histograms["edges"]), colour(number)
     if train := histograms.get("train", {}).get(name):
-        style = {"fill": is_filled, "color": tint, "alpha": 0.35 if is_filled else 1}
+        style: dict[str, Any] = {
+            "fill": is_filled,
+            "color": tint,
+            "alpha": 0.35 if is_filled else 1,
+        }
         axes.stairs(train["density"], edges, label=f"_{name}, training events", **style)
     test, marker = histograms["test"][name], MARKERS[number % len(MARKERS)]
     low, high = edges[:-1], edges[1:]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -63,7 +64,7 @@ def _plot_shap(found: Influence, names: list[str], measure: str, axes: Axes) -> 
     shap, values = found.shap[places], found.values[places]
     heights = np.arange(len(names))[:, None] + [_swarm(row, np.ptp(shap)) for row in shap]
     shades = np.array([_percentiles(row) for row in values])
-    style = {"s": 5, "linewidths": 0, "rasterized": True}
+    style: dict[str, Any] = {"s": 5, "linewidths": 0, "rasterized": True}
     is_missing = np.isnan(shades)
     axes.scatter(shap[is_missing], heights[is_missing], color=GREY, **style)
     dots = axes.scatter(shap, heights, c=shades, vmin=0, vmax=100, cmap="plasma", **style)
@@ -107,7 +108,7 @@ def _plot_permutation(found: Influence, names: list[str], measure: str, axes: Ax
         axes.margins(x=0.15)
         axes.axvline(0, **GUIDE)
     axes.errorbar(sizes, rows, xerr=errors, fmt="o")
-    for row, size, error in zip(rows, sizes, errors, strict=True):
+    for row, (size, error) in enumerate(zip(sizes, errors, strict=True)):
         text = f"  {brief(size, 2)}"
         write(axes, max(size + error, 1.3 * low), row, text, va="center", size="small", color=GREY)
     _name_rows(axes, [shortened(name, 30) for name in names])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -115,7 +115,11 @@ def _plot_classes(
     for number, name in enumerate(classes):
         weight = events.sample.weight[classes[name]]
         shares, _ = np.histogram(values[classes[name]], edges, weights=weight / weight.sum())
-        style = {"color": colour(number), "linestyle": DASHES[number % 2], "linewidth": 1.2}
+        style: dict[str, Any] = {
+            "color": colour(number),
+            "linestyle": DASHES[number % 2],
+            "linewidth": 1.2,
+        }
         axes.stairs(shares, edges, label=literal(shortened(name)), **style)
         most = max(most, shares.max())
     if most > 0.5 and len(edges) > 10:

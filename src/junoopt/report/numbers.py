@@ -48,7 +48,7 @@ def _series(axes: Axes) -> Iterator[tuple[str, dict[str, Any]]]:
             of_bars |= set(bars.get_children())
             x, y = np.asarray(bars.lines[0].get_xydata()).T
             ends = bars.lines[2][-1].get_segments() if bars.has_yerr else [()] * len(x)
-            errors = [np.ptp(each[:, 1]) / 2 if len(each) else None for each in ends]
+            errors = [np.ptp(np.array(each)[:, 1]) / 2 if len(each) else None for each in ends]
             yield _name(bars), {"x": x, "y": y, "y_error": errors}
     for line in axes.lines:
         if line not in of_bars and line.get_transform() == axes.transData:  # a guide has another

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -104,7 +104,7 @@ def _plot(curves: list[Named], labels: tuple[str, str], axes: Axes) -> None:
             continue
         (line,) = axes.plot([0, *x], [0, *y], DASHES[number % len(DASHES)], label=label, zorder=3)
         if "low" in curve:
-            band = {"color": line.get_color(), "alpha": 0.25, "linewidth": 0}
+            band: dict[str, Any] = {"color": line.get_color(), "alpha": 0.25, "linewidth": 0}
             axes.fill_between(x, curve["low"], curve["high"], **band)
     set_labels(axes, *labels)
     if max(each.area or 0 for each in curves) > HUGS_THE_CORNER or axes.get_xscale() == "log":

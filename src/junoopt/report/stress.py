@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -44,7 +45,11 @@ def _plot(conditions: list[Stressed], target: Target, axes: Axes) -> None:
         for number, each in enumerate(conditions):
             keys, points = ("energy", name, f"{name}_error"), each["change"]["per_energy"]
             x, y, error = np.array([[point[key] for point in points] for key in keys], float)
-            style = {"fmt": f"{MARKERS[number]}-", "color": colour(number), "markersize": 3}
+            style: dict[str, Any] = {
+                "fmt": f"{MARKERS[number]}-",
+                "color": colour(number),
+                "markersize": 3,
+            }
             panel.errorbar(x, y, error, label=literal(shortened(shift_name(each))), lw=0.7, **style)
         if 0 < 30 * x[0] < x[-1]:
             make_logarithmic(panel.xaxis, x[0], x[-1], most_ticks=4)

@@ -96,6 +96,6 @@ def _contributions(forest: Forest, matrix: np.ndarray, threads: int) -> np.ndarr
     """[inputs, rows], as `matrix` is."""
     names = [f"f{place}" for place in range(len(matrix))]
     booster = as_booster(forest, names, SQUARED_ERROR, 0)
-    booster.set_param("nthread", threads)
+    booster.set_param({"nthread": threads})
     rows = xgboost.DMatrix(matrix.T, feature_names=names, nthread=threads)
     return booster.predict(rows, pred_contribs=True)[:, :-1].T
