@@ -45,6 +45,13 @@ def run_analyses(folder):
             search={"compare": {"model.max_depth": [1, 3]}},
             stress={"columns.a": ["a * 1.1", "a - 0.2"]},
         ),
+        write_study(
+            folder,
+            "intervals",
+            data={"target": "shift"},
+            features=["a", "b"],
+            model={"n_estimators": 5, "quantiles": [0.16, 0.84]},
+        ),
     ]
     for file in files:
         junoopt.run(file, workspace=folder, workers=1)

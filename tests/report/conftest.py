@@ -26,9 +26,8 @@ def load(request):
     """A finished study by name, read afresh, so that a test may change it."""
 
     def study(name):
-        place = {"charm": "analyses", "signed": "analyses", "vertex": "vertex"}.get(
-            name, "finished"
-        )
+        places = dict.fromkeys(["charm", "signed", "intervals"], "analyses") | {"vertex": "vertex"}
+        place = places.get(name, "finished")
         return junoopt.load_study(name, workspace=request.getfixturevalue(place))
 
     return study

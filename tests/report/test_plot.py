@@ -23,6 +23,7 @@ STUDY_WITH = {
     "tree": ["ranking", "tree", "influence", "inputs", "correlations"],
     "tpe": ["objective", "history", "importance", "validation_curve"],
     "greedy": ["greedy"],
+    "intervals": ["coverage"],
     "vertex": ["vertex_against_energy", "vertex_against_radius"],
 }
 USERS_STYLE = {

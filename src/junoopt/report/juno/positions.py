@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,14 +29,18 @@ def _plot(bands: list[Band], label: str, target: Target, axes: Axes) -> None:
     set_labels(lower, label, with_unit("Bias", residual_unit(target)))
     lower.axhline(0, **GUIDE)
     for number, band in enumerate(bands):
-        ends = dict.fromkeys(f"{band[end]:.4g}" for end in ("low", "high"))  # type: ignore[literal-required]
+        ends = dict.fromkeys(f"{band[end]:.4g}" for end in ("low", "high"))
         name = f"{' to '.join(ends)} {target['unit']}"
         for panel, points in (
             (upper, [band["resolution"], band["resolution_error"]]),
             (lower, [band["bias"], band["bias_error"]]),
         ):
             y, error = np.array(points, float)
-            style = {"fmt": f"{MARKERS[number]}-", "color": colour(number), "linewidth": 0.7}
+            style: dict[str, Any] = {
+                "fmt": f"{MARKERS[number]}-",
+                "color": colour(number),
+                "linewidth": 0.7,
+            }
             panel.errorbar(band["value"], y, error, label=name, **style)
     if target["unit"]:
         add_legend(upper)

@@ -29,7 +29,11 @@ def _plot(rows: list[dict[str, Any]], label: str, axes: Axes) -> None:
     for number, axis in enumerate(axis for axis in "xyzr" if f"sigma_{axis}" in rows[0]):
         for panel, key in ((upper, f"sigma_{axis}"), (lower, f"bias_{axis}")):
             points = np.array([[it["value"], it[key], it[f"{key}_error"]] for it in rows], float)
-            style = {"fmt": f"{MARKERS[number]}-", "color": colour(number), "linewidth": 0.7}
+            style: dict[str, Any] = {
+                "fmt": f"{MARKERS[number]}-",
+                "color": colour(number),
+                "linewidth": 0.7,
+            }
             panel.errorbar(*points.T, label=axis, **style)
     upper.set_ylim(bottom=0)
     add_legend(upper)
