@@ -13,12 +13,17 @@ import junoopt
 from junoopt import InputError
 from junoopt.data import sources
 from junoopt.data.cache import Cache
+from junoopt.data.dataset import Sample
 from junoopt.io.parallel import in_turn
 from junoopt.juno.hit_outputs import write_simulation
 from junoopt.juno.samples import EventSample
+from junoopt.learners.estimate.recalibration import recalibrated
+from junoopt.learners.fitting import Fit, Job
 from junoopt.learners.learning import fit
+from junoopt.learners.onnx_models import Layer, dense_model
 from junoopt.plugins import LEARNERS
 from junoopt.runtime.maps import read_maps
+from junoopt.runtime.parts import Part, predict_parts
 from junoopt.runtime.predictor import Predictor
 from junoopt.serving import export_model, predict_files
 from junoopt.spec.settings import resolve
@@ -106,11 +111,44 @@ print(junoopt.load_model({str(path)!r}).predict_hits({str(folder / "hits.root")!
         assert float(printed) == pytest.approx(table.prediction[7], abs=1e-4)
 
 
+def test_a_model_is_recalibrated_by_the_truth_up_to_the_ends_of_the_range():
+    random = np.random.default_rng(0)
+    energy = random.uniform(1, 11, 200_000)
+    light = np.float32((energy + 0.1 / energy) * random.normal(1, 0.03 / np.sqrt(energy)))
+    events = Sample({"light": light}, energy, np.ones(len(energy)))
+    unchanged = dense_model([Layer(np.ones((1, 1), "f4"), np.zeros(1, "f4"), "identity")])
+    bent = Fit([Part(unchanged, [["column", "light"]], {"prediction": ["score"]})], {})
+    parts = recalibrated(bent, Job("regression", ["light"], events, events)).parts
+    ratio = predict_parts(parts, events.inputs) / energy
+    for low, high in [(1, 1.05), (1.1, 1.15), (2, 2.2), (10.8, 11)]:
+        assert ratio[(low < energy) & (energy < high)].mean() == pytest.approx(1, abs=0.004)
+
+
+def test_only_a_network_with_a_first_estimate_is_blind_to_the_exact_charge(folder, monkeypatch):
+    from junoopt.learners.networks import on_maps
+
+    def repeatability(build, batches, *_):
+        network, maps = build(), torch.from_numpy(batches("train", np.arange(9)))
+        raise RuntimeError(
+            [torch.equal(network.train(it)(maps), network(maps)) for it in (True, False)]
+        )
+
+    monkeypatch.setattr(on_maps, "train_network", repeatability)
+    for column, expected in [("nHits", [False, True]), (None, [True, True])]:
+        study, dataset = study_and_dataset(folder, QUICK["resnet"] | {"relative_to": column})
+        with pytest.raises(RuntimeError) as raised:
+            fit(study.model, make_job(dataset, 1, None, study, dataset.features))
+        assert raised.value.args == (expected,)
+
+
 def test_they_share_the_events_of_the_trees_and_hold_no_map_in_memory(folder):
     (_, trees), (_, maps) = (study_and_dataset(folder, it) for it in ({}, QUICK["resnet"]))
     for role in ("train", "validation", "test"):
         np.testing.assert_array_equal(getattr(trees, role).identity, getattr(maps, role).identity)
-    assert maps.train.inputs["flat_map_8"].itemsize == 16
+    assert {name: it.itemsize for name, it in maps.train.inputs.items()} == {
+        "nHits": 4,
+        "flat_map_8": 16,
+    }
 
 
 def test_a_killed_fit_goes_on_from_its_last_epoch_to_the_same_network(folder, monkeypatch):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from junoopt.data.features import Entry, Namespace, expand_features
+from junoopt.data.features import Entry, Features, Namespace, expand_features
 from junoopt.data.id_columns import event_key, id_columns
 from junoopt.data.refusals import blaming, refusal
 from junoopt.data.sentinels import NO_VALUE, with_missing
@@ -77,6 +77,10 @@ class StudyFormulas:
         )
         with blaming(self.study, "features"):
             found = expand_features(self._entries, self._first, hidden.union(also_hidden))
+        self.maps = {name: MAP} if (name := self.study.model.map_name or "") else {}
+        if self.maps:  # the model learns from hits, and its first estimate from its own column
+            estimates = {text: extra[text] for text in self.study.model.estimate_columns}
+            found = Features(estimates, {}, [])
         self.features, self.patterns, self.skipped = list(found.nodes), *found[1:]
         self.seen_by_model = dict.fromkeys(self.features, "features")
         """The inputs that predictions depend on, each with its key in the study file."""
@@ -90,7 +94,6 @@ class StudyFormulas:
             for name, node in (found.nodes | extra).items()
         }
         """The features, and all else that a trial needs besides target and weight."""
-        self.maps = {name: MAP} if (name := self.study.model.map_name or "") else {}
         self.inputs |= {name: ["column", name] for name in self.maps}
         self.signatures = self._find_signatures(hidden)
         """Sets of expressions by name. Rows that agree in all of one set may be the same event."""
@@ -283,7 +286,7 @@ class StudyFormulas:
                 cause = f"'{name}' is a spectator, which is never learnt from."
                 way_out = f"To learn from it too, give it another name here: {{input: {name}}}."
                 raise refusal(study, key, f"{cause} {way_out}")
-        if not columns_of(*(inputs[name] for name in self.features)):
+        if not (self.maps or columns_of(*(inputs[name] for name in self.features))):
             raise refusal(study, "features", "they use no column.")
         bare = {inputs[name][1] for name in self.seen_by_model if inputs[name][0] == "column"}
         for label in labels:

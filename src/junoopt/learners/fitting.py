@@ -53,6 +53,8 @@ class Job:
     """The user's: from targets and predictions, or margins, to gradients and Hessians."""
     has_long_tails: bool = False
     """The target is steep, so the few events in the features' tails need bins of their own."""
+    has_first_estimate: bool = False
+    """The target is a ratio to one, so the learner need not find the scale itself."""
     priors: np.ndarray | None = None
     """For each class, the factor by which its odds will be multiplied after the fit."""
     targets: list[str] = field(default_factory=list)

@@ -15,6 +15,8 @@ from junoopt.spec import Study
 STORAGE_SHARE = 0.25
 MOST_DATASETS = 16
 MOST_READERS = 8
+MAP_VALUES = 100
+"""A map counts as this many features, when a trial is given its threads."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class DatasetStore:
             self._make_room(here, 0)
             threads = in_threads(min(self._executors.local_cores, MOST_READERS))
             dataset = sources.load_dataset(study, self._cache, threads)
-            values = len(dataset.train) * len(dataset.features)
+            values = len(dataset.train) * (
+                MAP_VALUES if study.model.map_name else len(dataset.features)
+            )
             events = sum(len(getattr(dataset, role)) for role in ROLES)
             on_disk = (events, len(dataset.expressions)) if dataset.train.folder else None
             sizes = len(dataset.train), len(dataset.validation)

@@ -17,8 +17,6 @@ def make_job(
 ) -> Job:
     """`cache` is the dataset's, so it serves only a job with all of its training events."""
     train = training_events(study, dataset.train)
-    if study.model.map_name:  # it learns from hits, and its first estimate from its own column
-        features = list(dict.fromkeys(study.model.estimate_columns))
     return Job(
         study.task,
         features,

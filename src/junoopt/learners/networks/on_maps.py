@@ -18,12 +18,15 @@ from junoopt.runtime.onnx_model import MapModel
 from junoopt.runtime.parts import Part
 
 EVENTS_FOR_SCALES = 256
+AMOUNT_BLUR = 0.2
+"""Noise on the logarithm of the total charge in training, where a first estimate has the true one.
+Without it a network learns where the training energies end, or their lines, and pulls events in."""
 LEAST_CHARGE = 1e-6
 """Stands in for the mean charge of an event with no hits."""
 
 
 def fit_on_maps(settings: MapNetwork, job: Job) -> Fit:
-    name = settings.map_name
+    name, blur = settings.map_name, AMOUNT_BLUR * job.has_first_estimate
 
     def batches(role: str, rows: np.ndarray) -> np.ndarray:
         return read_maps(job.samples[role].inputs[name][rows])
@@ -31,7 +34,7 @@ def fit_on_maps(settings: MapNetwork, job: Job) -> Fit:
     try:
         some = torch.from_numpy(read_maps(thinned(job.train, EVENTS_FOR_SCALES).inputs[name]))
         training = train_network(
-            lambda: MapReader(settings, some, job.margins), batches, settings, job
+            lambda: MapReader(settings, some, job.margins, blur), batches, settings, job
         )
     except FileNotFoundError as error:
         cause = "The cache was cleared, or this node does not share the workspace's folder."
@@ -47,8 +50,11 @@ def fit_on_maps(settings: MapNetwork, job: Job) -> Fit:
 class MapReader(nn.Module):
     """The body sees the pattern of the light, and the dense layers after it its amount too."""
 
-    def __init__(self, settings: MapNetwork, some: torch.Tensor, margins: int) -> None:
+    def __init__(
+        self, settings: MapNetwork, some: torch.Tensor, margins: int, blur: float = 0
+    ) -> None:
         super().__init__()
+        self.blur = blur
         pattern, amount = _split(some[some[:, 0].sum(1) > 0])
         self.pattern, self.amount = Standard(pattern, (0, 2)), Standard(amount, (0,))
         self.body = settings.body(len(CHANNELS))
@@ -58,6 +64,8 @@ class MapReader(nn.Module):
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         pattern, amount = _split(maps)
+        if self.training and self.blur:
+            amount = amount + self.blur * torch.randn(amount.shape).to(amount)
         return self.head(torch.cat([self.body(self.pattern(pattern)), self.amount(amount)], 1))
 
 

@@ -9,6 +9,7 @@ from junoopt.learners.base import Learner
 from junoopt.learners.estimate import spectrum_lines
 from junoopt.learners.estimate.first_estimate import Estimate, first_estimate
 from junoopt.learners.estimate.line import ANY_VALUE, Line, fit_line, variance
+from junoopt.learners.estimate.recalibration import recalibrated
 from junoopt.learners.fitting import Fit, Fitter, Job, thinned
 from junoopt.learners.robust import EVENTS_TO_JUDGE
 from junoopt.learners.wrappers.target import fit_logarithm, fit_transformed, is_automatic
@@ -62,7 +63,9 @@ def _fit_relative(inner: Fitter, learner: Learner, column: str, job: Job, is_nam
             lambda target: target + shift,
             lambda node: ["sub", node, ["number", shift]],
         )
-    options = column, learner.first_estimate == "smooth", learner.transform != "none"
+    is_smooth = learner.first_estimate == "smooth"
+    corrects_afterwards = is_smooth and bool(learner.map_name)
+    options = column, is_smooth and not corrects_afterwards, learner.transform != "none"
     key = options, list(job.features)
     first = job.remembered("estimate", key, lambda: first_estimate(job, *options))
 
@@ -76,10 +79,12 @@ def _fit_relative(inner: Fitter, learner: Learner, column: str, job: Job, is_nam
         ratios,
         lambda role, ratio: first.values[role] * ratio,
         features=first.features,
+        has_first_estimate=True,
     )
     takes_log = first.line.is_steep and is_automatic(learner, job)
     fit = fit_logarithm(inner, relative) if takes_log else inner(relative)
     fit = fit.composed(lambda ratio: ["mul", first.node, ratio], **first.details)
+    fit = recalibrated(fit, job) if corrects_afterwards else fit
     # A learner's gains are sums of squares over events, of a target of variance 1.
     weight = np.abs(relative.train.weight)
     unit = int(np.count_nonzero(weight)) / (variance(relative.train.target, weight) or 1)
