@@ -63,7 +63,7 @@ def push(study: str, uri: str | None, name: str | None, folder: Path | None) -> 
     is_teams = usual.team_tracking.rstrip("/") in ("", uri.rstrip("/"))
     local = Stored(usual.with_servers())
     team = Stored(usual.with_servers(uri, usual.team_storage if is_teams else ""))
-    study = local.round(study).study
+    study = local.rounds_of(study)[0].study
     with ExitStack() as stack:
         if local.workspace.is_writable:
             stack.enter_context(local.holding(study))
