@@ -7,6 +7,7 @@ data:
   train_events: 100000
   validation_events: 30000
   test_events: 10000        # at each of 20 fixed energies
+features: fit               # the champion
 search:
   compare:
     features: [fit, paper]
