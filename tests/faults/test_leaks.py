@@ -272,8 +272,10 @@ def test_rows_of_one_event_are_found_by_a_value_that_they_share(tmp_path, rows):
     assert_disjoint(dataset_in(tmp_path, features=FEATURES, data=data))
 
 
-def test_rounded_values_are_not_taken_for_one_event(tmp_path):
+@pytest.mark.parametrize("order", ["c", "label", "y"])
+def test_rounded_values_are_not_taken_for_one_event(tmp_path, order):
     frame = noise(4000).assign(y=lambda it: it.a + 0.01 * it.b, label=lambda it: it.a + it.b > 0)
-    frame.round({"a": 2, "y": 2}).to_parquet(tmp_path / "d.parquet")
+    rounded = frame.round({"a": 2, "c": 2, "y": 2}).sort_values(order)
+    rounded.to_parquet(tmp_path / "d.parquet", index=False)
     assert dataset_in(tmp_path, **classify()).notes == []
     assert dataset_in(tmp_path, features=FEATURES, data={"train": "d.*", "target": "y"}).notes == []

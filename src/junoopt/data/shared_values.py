@@ -48,6 +48,7 @@ def _evidence(column: np.ndarray, others: list[np.ndarray], are_classes: bool) -
     if len(column) > ROWS_COMPARED:  # chosen by value, so that a row comes with its repeats
         scrambled = column.astype(np.float32, copy=False).view(np.uint32) * np.uint32(0x9E3779B1)
         rows = np.flatnonzero(scrambled < 2**32 * ROWS_COMPARED // len(column))
+    rows = np.random.default_rng(0).permutation(rows)  # a file may be sorted by its target
     _, place, counts = np.unique(column[rows], return_inverse=True, return_counts=True)
     is_measured = (counts[place] <= MOST_COPIES) & (np.modf(column[rows])[0] ** 2 > 0)
     rows, place = rows[is_measured], place[is_measured]
