@@ -78,7 +78,7 @@ class Machine:
 def test_auto_keeps_to_its_time_and_its_workers_busy(minutes, workers, slowness, kill_chance):
     machine = Machine(workers, 0, slowness)
     trials = machine.timed(plan(method="auto", minutes=minutes), kill_chance)
-    refit = 1.25 * machine.winner.seconds * machine.winner.params.get("model.refit", True)
+    refit = 1.2 * machine.winner.seconds * machine.winner.params.get("model.refit", True)
     assert machine.now + refit + FINISHING_SECONDS == pytest.approx(60 * minutes, rel=0.1)
     assert machine.busy > 0.8 * workers * machine.now
     assert len({trial.key for trial in trials}) == len(trials)
@@ -91,7 +91,7 @@ def test_more_minutes_go_on_with_a_lower_rate_and_the_default_is_a_rival():
     rate = machine.winner.params["model.learning_rate"]
     machine.timed(plan(method="auto", minutes=1))
     assert machine.winner.params["model.learning_rate"] < rate
-    assert machine.now + 1.25 * machine.winner.seconds == pytest.approx(58, rel=0.1)
+    assert machine.now + 1.2 * machine.winner.seconds == pytest.approx(58, rel=0.1)
     full = [trial.params for trial in machine.ended if trial.state == "complete"]
     assert {"model.kind": "xgboost"} in full
 

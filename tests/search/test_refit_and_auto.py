@@ -10,6 +10,7 @@ from junoopt.data.dataset import Identity, Sample
 from junoopt.records import TrialRecord
 from junoopt.runtime.predictor import Predictor
 from junoopt.spec.attachments import Attachments
+from junoopt.spec.settings import with_values
 from junoopt.trial.small import run_small_trial, share_of
 from junoopt.trial.terms import Terms
 from junoopt.trial.training import run_trial
@@ -104,6 +105,23 @@ def test_a_trial_cut_short_and_refitted_later_is_repeated_by_its_settings(folder
     assert np.corrcoef(after.ravel(), before.ravel())[0, 1] > 0.9
     for key in ("transform", "top_features"):
         assert later.details["model"].get(key) == first.details["model"].get(key)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "spare", "rate", "refits"),
+    [(1e4, 1e4, 0.05, True), (1e-9, 1e4, 0.05, False), (1e-9, 0, 0.4, True)],
+)
+def test_a_trial_takes_the_rate_that_its_time_allows(folder, seconds, spare, rate, refits):
+    settings = TABLE | {"model": {"n_estimators": 40, "max_depth": 2, "refit": True}}
+    params = {"model.learning_rate": 0.3}
+    record = TrialRecord(0, "", "learning_rate=0.3", {}, params)
+    terms = Terms(seconds, summed_rate=2, refit_seconds=spare)
+    dataset, study = dataset_in(folder, **settings), study_in(folder, **settings)
+    timed = run_trial(dataset, 1, {}, study, record, None, terms)
+    assert timed.trial.name == f"learning_rate={rate}"
+    assert timed.settings["model"]["refit"] is refits
+    again = outcome(folder, with_values(settings, timed.trial.params))
+    assert again.trial.test == timed.trial.test
 
 
 def test_a_share_keeps_groups_whole_rare_classes_in_and_sums_right():

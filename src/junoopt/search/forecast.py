@@ -39,7 +39,7 @@ class Forecast:
 
 
 def refit_seconds(trial: TrialRecord, growth: float, fits: int, threads: int) -> float:
-    """`growth` is in events, and `fits` are those of the model itself, without `data.folds`."""
+    """`growth` is of a fit's time, and `fits` are those of the model itself, without `data.folds`."""
     share = min(1, fits / trial.fits)
     rounds = share * trial.round_seconds * trial.kept_rounds / (trial.rounds or 1)
     preparing = max(0, trial.fit_seconds - share * trial.round_seconds)

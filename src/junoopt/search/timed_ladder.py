@@ -14,7 +14,7 @@ from junoopt.search.ladder import FEWEST_FULL, STEP, Ladder
 from junoopt.spec.axes import Point
 from junoopt.spec.plan import REFIT, Plan
 from junoopt.spec.spaces import PATIENCE, RATE, takes_any_rate
-from junoopt.trial.terms import LOWEST_RATE, Terms, patience, rate_for
+from junoopt.trial.terms import HIGHEST_REFIT_RATE, LOWEST_RATE, Terms, patience, rate_for
 
 FINISHING_SECONDS = 2.0
 """For what lies outside the clock: starting Python, registering the model and drawing."""
@@ -34,8 +34,6 @@ POINTS_ON_A_RUNG = 40
 """More are better tried on the next rung up, if there is one."""
 FEWEST_PROMOTED = 10
 """Before a rung draws points of its own, as TPE needs so many to learn from."""
-HIGHEST_REFIT_RATE = 0.2
-"""If a refit would force a higher rate, its time is worth more than its events."""
 NO_REFIT_NOTE = "There was too little time for a refit. `model.refit: true` insists on one."
 FULL_THREADS = 4
 MOST_FAILURES = 4
@@ -132,7 +130,8 @@ class TimedLadder(Ladder):
 
     @property
     def _refit_growth(self) -> float:
-        return 1 + self._around.validation_events / self._around.training_events
+        """Of a fit's time."""
+        return (1 + self._around.validation_events / self._around.training_events) ** ROUND_GROWTH
 
     def _explore(self) -> Proposal | None:
         """On the lowest rung that has time left. What it does not use goes to the next."""
@@ -142,7 +141,7 @@ class TimedLadder(Ladder):
             # The first points are worth more than any rung above.
             rungs = self.top if rung == 0 and count < len(candidates.first) else rung + 1
             left = whole * rungs / self.top - sum(self._spent[: rung + 1])
-            seconds = min(whole / 2, self._slack) if candidates.steps else whole / 2
+            seconds = min(whole / 3, self._slack) if candidates.steps else whole / 3
             is_full = rung < self.top - 1 and count >= POINTS_ON_A_RUNG
             is_open = not is_full and min(left, seconds) > 0
             if is_open and (work := self._small(rung, seconds, left)):
@@ -250,7 +249,10 @@ class TimedLadder(Ladder):
         terms = Terms(max(seconds, least) if self._model(known).is_boosted else None, fits)
         # A forecast from few events can be several times too low.
         if rate and fits == 1 and known.rung < self.top and planned > seconds / 5:
-            terms = replace(terms, summed_rate=self._summed_rate(known))
+            spare = 0 if REFIT in self.plan.fixed else self._allowance(threads, False) - seconds
+            terms = replace(
+                terms, summed_rate=self._summed_rate(known), refit_seconds=spare * refits
+            )
         fidelity = self._fidelity(rate) | ({REFIT: False} if refits != self._wants_refit else {})
         return self.proposal(step, fidelity, terms=terms, threads=threads)
 

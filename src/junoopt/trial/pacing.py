@@ -9,9 +9,9 @@ from junoopt.learners.fitting import Job
 from junoopt.learners.learning import fit
 from junoopt.records import TrialRecord
 from junoopt.spec import Study
-from junoopt.spec.plan import label
+from junoopt.spec.plan import REFIT, label
 from junoopt.spec.spaces import PATIENCE, RATE, ROUNDS
-from junoopt.trial.terms import HIGHEST_RATE, patience, rate_for
+from junoopt.trial.terms import HIGHEST_RATE, HIGHEST_REFIT_RATE, Terms, patience, rate_for
 
 TIMED_ROUNDS = 6
 LATER_ROUNDS = 0.8
@@ -23,17 +23,26 @@ def with_model(study: Study, **settings: Any) -> Study:
 
 
 def at_affordable_rate(
-    study: Study, trial: TrialRecord, job: Job, summed_rate: float
+    study: Study, trial: TrialRecord, job: Job, terms: Terms
 ) -> tuple[Study, TrialRecord]:
     """The timed rounds cost little, as the fit itself takes over their binned events."""
     brief = {"n_estimators": TIMED_ROUNDS, "learning_rate": HIGHEST_RATE, "quantiles": None}
-    fit(study.model.model_copy(update=brief), replace(job, course=(course := Course())))
+    fit(study.model.model_copy(update=brief), replace(job, course=(timed := Course())))
+    a_round = LATER_ROUNDS * timed.fits[0].seconds / timed.fits[0].ran
     assert job.course.deadline is not None
-    seconds = (job.course.deadline - time.perf_counter()) / job.course.expected_fits
-    rounds = seconds / (LATER_ROUNDS * course.fits[0].seconds / course.fits[0].ran)
-    rate = rate_for(summed_rate, min(rounds, study.model.model_dump()["n_estimators"]))
+
+    def rate_until(deadline: float) -> float:
+        rounds = (deadline - time.perf_counter()) / a_round
+        most = study.model.model_dump()["n_estimators"]
+        return rate_for(terms.summed_rate or 0, min(rounds, most))
+
+    values: dict[str, Any] = {}
+    if terms.refit_seconds and rate_until(job.course.deadline) > HIGHEST_REFIT_RATE:
+        job.course.deadline += terms.refit_seconds
+        values[REFIT] = False
+    rate = rate_until(job.course.deadline)
     name = trial.name.replace(label({RATE: trial.params[RATE]}), label({RATE: rate}))
-    values = {RATE: rate} | ({PATIENCE: patience(rate)} if PATIENCE in trial.params else {})
+    values |= {RATE: rate} | ({PATIENCE: patience(rate)} if PATIENCE in trial.params else {})
     return _with_values(study, replace(trial, name=name), values)
 
 

@@ -5,7 +5,9 @@ from math import ceil
 
 from junoopt.records import FirstFit
 
-LOWEST_RATE, HIGHEST_RATE = 0.02, 0.5
+LOWEST_RATE, HIGHEST_RATE = 0.02, 0.4
+HIGHEST_REFIT_RATE = 0.15
+"""If a refit would force a higher rate, its time is worth more than its events."""
 LEAST_PATIENCE, SUMMED_PATIENCE = 7, 2
 """The rounds without gain that end a fit; and those rounds times its learning rate."""
 
@@ -17,6 +19,8 @@ class Terms:
     expected_fits: int = 1
     summed_rate: float | None = None
     """If given, it times a few rounds, and takes the rate at which those that fit sum to this."""
+    refit_seconds: float = 0.0
+    """It may then take these too, in place of a refit."""
     leaves_refit: bool = False
     """It may not win, so it returns its `first_fit` and does not refit."""
     first_fit: FirstFit | None = None

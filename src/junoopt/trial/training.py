@@ -51,7 +51,7 @@ def run_trial(
     job = make_job(dataset, threads, cache, study, trial.features or dataset.features)
     job = replace(job, course=Course(terms.seconds and start + terms.seconds, terms.expected_fits))
     if terms.summed_rate:
-        study, trial = at_affordable_rate(study, trial, job, terms.summed_rate)
+        study, trial = at_affordable_rate(study, trial, job, terms)
     if (first := terms.first_fit) is None:
         fitted = fit(study.model, replace(job, pruning_threshold=pruning_threshold))
         fit_seconds, choices = time.perf_counter() - start, list(job.course.choices)

@@ -27,7 +27,7 @@ class LightGBM(Learner):
         "model.reg_lambda": {"low": 0.1, "high": 100.0, "log": True},
         "model.subsample": {"low": 0.5, "high": 1.0},
         "model.colsample_bytree": {"low": 0.3, "high": 1.0},
-        "model.extra_trees": [False, True],
+        "model.max_bin": [255, 63],
     }
     first_points: ClassVar = tuple(
         {
@@ -36,13 +36,13 @@ class LightGBM(Learner):
             "model.reg_lambda": 10.0,
             "model.subsample": rows,
             "model.colsample_bytree": columns,
-            "model.extra_trees": is_extra,
+            "model.max_bin": bins,
         }
-        for leaves, rows, columns, is_extra in [
-            (48, 0.6, 0.85, False),
-            (320, 0.9, 0.85, False),
-            (16, 0.7, 0.7, False),
-            (128, 0.9, 0.85, True),
+        for leaves, rows, columns, bins in [
+            (48, 0.6, 0.85, 255),
+            (512, 1.0, 1.0, 63),
+            (256, 0.9, 0.85, 255),
+            (16, 0.7, 0.8, 255),
         ]
     )
 
