@@ -88,7 +88,7 @@ def build_dataset(formulas: StudyFormulas) -> Dataset:
         targets=targets,
         required=[name for name in formulas.inputs if name in source.required_columns()],
         class_weights=class_weights,
-        checkpoints=source.cache and source.cache.checkpoints,
+        checkpoints=source.cache.checkpoints if source.cache else None,
     )
 
 
