@@ -70,4 +70,4 @@ def _letters(rounds: list[Round], standings: list[Standing]) -> list[str]:
         mark: ascii_uppercase[place % 26] + str(place // 26 or "")
         for place, mark in enumerate(shared)
     }
-    return [letters.get(mark, "") for mark in marks]
+    return [letters.get(mark, "") if mark else "" for mark in marks]

@@ -43,7 +43,7 @@ def delete(
 def _chosen(stored: Stored, name: str, number: int | None) -> list[Round]:
     name, number = stored.split_round(name, number)
     begun = [it for it in stored.reader.rounds(deleted=True) if it.study == name]
-    if begun and (name not in stored.rounds() or number in (it.number for it in begun)):
+    if begun and (name not in stored.rounds() or number in {it.number for it in begun}):
         return begun
     return begun + (stored.rounds_of(name) if number is None else [stored.round(name, number)])
 
