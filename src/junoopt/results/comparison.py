@@ -68,7 +68,8 @@ def by_path(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _settings(result: RoundResult) -> dict[str, Any]:
     """With those that no trial depends on, which only the study as written has."""
-    settings = result.settings | {key: result.round.given.get(key) for key in ("stress", "units")}
+    settings: dict[str, Any] = result.settings
+    settings |= {key: result.round.given.get(key) for key in ("stress", "units")}
     space = {
         path: it if isinstance(it, list) else show_dimension(it)
         for path, it in settings["search"]["space"].items()
@@ -106,7 +107,7 @@ def _why_no_difference(first: RoundResult, second: RoundResult) -> str | None:
 def _scores(first: RoundResult, second: RoundResult) -> Changes:
     names = dict.fromkeys(it.name for each in (first, second) for it in each.headline)
     objectives = dict.fromkeys((first.objective.name, second.objective.name))
-    scores = {}
+    scores: Changes = {}
     for role, shown in (("validation", objectives), ("test", objectives | names)):
         one, other = (getattr(each.best, role, {}) for each in (first, second))
         scores |= {f"{role} {name}": (one.get(name), other.get(name)) for name in shown}
