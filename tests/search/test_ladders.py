@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from junoopt.search.budget import FINISHING_SECONDS, Circumstances
 from junoopt.search.ladder import CountedLadder
-from junoopt.search.timed_ladder import FINISHING_SECONDS, Circumstances, TimedLadder
+from junoopt.search.timed_ladder import TimedLadder
 from junoopt.spec.plan import Plan
 
 EVENTS = 160_000
@@ -37,6 +38,8 @@ class Machine:
         a_round = self.slowness * 0.004 * size**0.3 * trial.share**0.9 * self.chance.uniform(1, 1.3)
         rounds = 25 * trial.share**0.2 / rate
         trial.rounds = trial.kept_rounds = int(min(rounds, (work.terms.seconds or 1e9) / a_round))
+        if trial.rounds < int(rounds) and not work.share:
+            trial.params["model.n_estimators"] = trial.rounds
         trial.round_seconds = trial.fit_seconds = trial.rounds * a_round
         trial.seconds = 1.1 * trial.fit_seconds + 0.02
         loss = abs(log(size / 100)) + (params.get("model.gamma", 3) - 3) ** 2
@@ -94,6 +97,15 @@ def test_more_minutes_go_on_with_a_lower_rate_and_the_default_is_a_rival():
     assert machine.now + 1.2 * machine.winner.seconds == pytest.approx(58, rel=0.1)
     full = [trial.params for trial in machine.ended if trial.state == "complete"]
     assert {"model.kind": "xgboost"} in full
+
+
+def test_more_minutes_finish_a_trial_that_was_cut_short():
+    machine, search = Machine(1, 0, 10), {"method": "tpe", "ladder": True, "space": SPACE}
+    for minutes in (0.25, 2):
+        machine.timed(plan(minutes=minutes, **search))
+    cut, *later = (trial for trial in machine.ended if trial.state == "complete")
+    assert cut.params.pop("model.n_estimators") < 100
+    assert cut.params in [trial.params for trial in later]
 
 
 def test_a_finite_space_ends_before_its_time():

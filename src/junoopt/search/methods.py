@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from junoopt.records import ConditionRecord, Round, TrialRecord
 from junoopt.search.base import Searcher
+from junoopt.search.budget import Circumstances
 from junoopt.search.greedy import GreedySearch
 from junoopt.search.grid import GridSearch
 from junoopt.search.ladder import CountedLadder
 from junoopt.search.sampled import SampledSearch
-from junoopt.search.timed_ladder import Circumstances, TimedLadder
+from junoopt.search.timed_ladder import TimedLadder
 from junoopt.spec.plan import Plan
 
 

@@ -16,9 +16,9 @@ from junoopt.progress import progress_bar, say
 from junoopt.records import ConditionRecord, FirstFit, Outcome, Round, TrialRecord
 from junoopt.results.conditions import condition_result
 from junoopt.search.base import Proposal, Screening, Searcher
+from junoopt.search.budget import Circumstances
 from junoopt.search.methods import searcher_for
 from junoopt.search.refit import Refit
-from junoopt.search.timed_ladder import Circumstances
 from junoopt.spec import Study
 from junoopt.spec.plan import REFIT, Plan
 from junoopt.study.datasets import DatasetStore, SharedDataset
