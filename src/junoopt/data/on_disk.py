@@ -59,7 +59,7 @@ def selected(columns: Mapping[K, np.ndarray], rows: np.ndarray | slice) -> dict[
     made = ((name, column[rows]) for name, column in columns.items())
     if isinstance(rows, slice):
         return dict(made)
-    return _kept_like(columns, np.count_nonzero(rows) if rows.dtype == bool else len(rows), made)
+    return _kept_like(columns, int(rows.sum()) if rows.dtype == bool else len(rows), made)
 
 
 def joined(tables: Sequence[Mapping[K, np.ndarray]]) -> dict[K, np.ndarray]:

@@ -39,7 +39,8 @@ def _geometric_mean(values: list[float]) -> float:
 
 
 def error_metric(name: str, scorer: Callable[[Scored], Scorer], **facts: Any) -> Metric:
-    return METRICS.add(Metric(name, scorer, "minimise", ideal=0, **{"tasks": REGRESSION} | facts))
+    facts.setdefault("tasks", REGRESSION)
+    return METRICS.add(Metric(name, scorer, "minimise", ideal=0, **facts))
 
 
 _AVERAGED: dict[str, Any] = {"unit": TARGET_UNIT, "tasks": REGRESSION + SEVERAL_TARGETS}

@@ -68,14 +68,15 @@ def evaluate(
     """
     loaded = model if isinstance(model, Model) else load_model(model, workspace)
     name = "the model" if isinstance(model, Model) else str(model)
-    known, skipped = truth_of(loaded.predictor), []
+    known = truth_of(loaded.predictor)
+    skipped: list[Location] = []
     files = _by_sample(inputs, known["samples"], skipped)
     given = {"target": target, "classes": classes, "select": select, "weight": weight}
     study, files = scoring_study(name, loaded.predictor, files, given)
     reading = Reading(columns, geometry, layout, locate(truth), locate(join), on, join_name)
     source = PredictedRows(study, loaded, files, reading, progress)
-    for sample in files:
-        source.columns(sample)  # a file's own faults are not the study's
+    for sample_name in files:
+        source.columns(sample_name)  # a file's own faults are not the study's
     try:
         formulas = StudyFormulas(source)
     except InputError as error:

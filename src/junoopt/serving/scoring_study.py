@@ -70,7 +70,7 @@ def _samples(
     name: str, known: Mapping[str, Any], files: Inputs, given: Mapping[str, Any]
 ) -> tuple[dict[str, dict[str, Any]], Inputs]:
     """All of the study's stay, even with no input, since their order is that of the classes."""
-    replaced = {"target": {"class": None}, "weight": {"weight": None, "scale": 1}}
+    replaced: dict[str, Any] = {"target": {"class": None}, "weight": {"weight": None, "scale": 1}}
     changes = {key: it for each in given for key, it in replaced.get(each, {}).items()}
     samples = {key: sample | changes for key, sample in known["samples"].items()}
     if BARE not in files or BARE in samples:

@@ -80,4 +80,4 @@ class _Page:
         if "enum" in field or "const" in field:
             yield from (f"`{value}`" for value in field.get("enum", [field.get("const")]))
         elif (kind := field.get("type", "null")) != "null":
-            yield (WORDS | {"array": "list", "object": "mapping"}).get(kind, kind)
+            yield (WORDS | {"array": "list", "object": "mapping"}).get(kind) or kind
