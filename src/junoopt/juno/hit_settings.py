@@ -93,8 +93,9 @@ class HitSettings:
         unpacked = zlib.decompress(base64.b64decode(stored["geometry"]))
         ids, *axes = np.frombuffer(unpacked, "<f8").reshape(4, -1)
         geometry = Geometry(ids.astype(np.int64), np.column_stack(axes))
-        unversioned: dict[str, Any] = {"version": "1"}  # as in models of format 1
-        return cls(**unversioned | stored | {"geometry": geometry})
+        # Models of format 1 state no version.
+        fields: dict[str, Any] = {"version": "1", **stored, "geometry": geometry}
+        return cls(**fields)
 
 
 def electronics_of(files: Sequence["HitFile"], added: str = "none") -> str | None:

@@ -103,7 +103,7 @@ def _respond(
             charge *= kept / electrons
             if charge_spread:
                 noise = charge_spread * math.sqrt(charge) * _normal(charge_keys[event : event + 1])
-                charge = max(charge + noise, SMALLEST_CHARGE)
+                charge = np.maximum(charge + noise, SMALLEST_CHARGE)
             time += shifts[event] * (kind < 2)
             recorded.pmt[end], recorded.charge[end], recorded.time[end] = pmt, charge, time
             end += uint64(kept > 0 and opens < time < closes)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,8 @@ def fit_resolution(
     # Near zero, a term can be no more uncertain than the root of its square's error.
     errors = (of_squares / np.maximum(2 * values, np.sqrt(of_squares))).tolist()
     chi2 = float((((resolution - curve) / error) ** 2).sum())
-    return ResolutionCurve(*[*values.tolist(), *errors, chi2, len(energy) - 3])
+    found: list[Any] = [*values.tolist(), *errors, chi2, len(energy) - 3]
+    return ResolutionCurve(*found)
 
 
 def _non_negative_fit(columns: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -26,8 +26,8 @@ def assess_vertex(targets: list[str], test: Scored, result: Assessment) -> None:
         vertices = [[each.prediction, each.target] for each in own.values()]
         misses["r"] = 1000 * np.subtract(*np.linalg.norm(vertices, axis=0))
     for name, column in AGAINST.items():
-        if np.isfinite(values := test.spectators.get(column, np.nan)).any():
-            result.vertex[name] = _rows(test, values, misses)
+        if column in test.spectators and np.isfinite(test.spectators[column]).any():
+            result.vertex[name] = _rows(test, test.spectators[column], misses)
     for axis, values in misses.items():
         fit = GroupedValues(values, np.zeros(len(test), int), test.weight).fit(test.weight)
         result.test[f"sigma_{axis}_mm"] = number(fit.sigma[0])

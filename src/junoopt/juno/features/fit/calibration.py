@@ -124,7 +124,7 @@ def _improved(response: Response, counts: Counts, points: np.ndarray) -> Respons
     exposure = at_radius.T @ (photons[:, None] * by_chord) * efficiency.mean()
     light = _light_maps(response.maps[:DELAY], by_node[:DELAY], exposure)
     light /= len(expected)
-    delay = _delay_map(response.maps[DELAY], *by_node[DELAY:], response.width)
+    delay = _delay_map(response.maps[DELAY], by_node[DELAY], by_node[DELAY + 1], response.width)
 
     pull, stiffness = counts.by_chord[..., DELAY:].sum(axis=1).T
     steps = np.clip(pull / (stiffness + 1e-12), -response.width / 8, response.width / 8)

@@ -91,8 +91,8 @@ def _count(
         event, point = load_event(hits, index, tables, room), points[index]
         point[T0] -= event.origin
         prepare_maps(tables, point, rows, False)
-        for first in range(0, event.count, BLOCK):
-            size = min(BLOCK, event.count - first)
+        for first in range(0, event.fired, BLOCK):
+            size = min(BLOCK, event.fired - first)
             evaluate_block(event, tables, tables.shapes, room.columns, first, point, work, rows)
             _count_block(work, room.ids[first : first + size], bands, counts, index)
         point[T0] += event.origin

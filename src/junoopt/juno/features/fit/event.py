@@ -38,7 +38,7 @@ class Buffers(NamedTuple):
 
 
 class Event(NamedTuple):
-    count: int
+    fired: int
     few: int
     """The first so many PMTs stand for all. They are chosen by id, not by the order of the rows."""
     share: float
@@ -59,7 +59,7 @@ def buffers(pmts: int) -> Buffers:
 def load_event(hits: Hits, index: int, tables: Tables, room: Buffers) -> Event:
     count = np.int64(merge_event(hits, index, room.summed, room.first, room.fired))
     share = min(1.0, _FEW / max(count - tables.dark_moments[3] * tables.readout, 1))
-    chosen_below, front, back = uint64(share * 2**32), uint64(0), uint64(count)
+    chosen_below, front, back = uint64(int(share * 2**32)), uint64(0), uint64(count)
     columns, pmts = room.columns, tables.pmts
     for row in range(count):
         pmt = uint32(room.fired[row])
@@ -81,9 +81,11 @@ def load_event(hits: Hits, index: int, tables: Tables, room: Buffers) -> Event:
     _shift(times, middle)
     opening = closing = int32(0)
     for row in range(count):  # as integers, whose extremes vectorise
-        ticks = int32(times[row] * float32(16) if abs(times[row]) < readout else float32(0))
+        time = times[row] if abs(times[row]) < readout else np.float32(0)
+        ticks = np.int32(time * np.float32(16))
         opening, closing = min(opening, ticks), max(closing, ticks)
-    return Event(count, few, share, np.float64(origin) + middle, opening / 16, closing / 16)
+    since = np.float64(origin) + middle
+    return Event(int(count), int(few), share, since, opening / 16, closing / 16)
 
 
 @reduction
@@ -91,7 +93,7 @@ def centre_of_light(event: Event, tables: Tables, room: Buffers) -> tuple[float,
     """The centre of the charge that came with the light, and that charge, less the dark noise."""
     columns, reach = room.columns, float32(_crossing_time(tables))
     x = y = z = total = float32(0)
-    for row in range(event.count):
+    for row in range(event.fired):
         charge = columns[CHARGE, row] * float32(abs(columns[TIME, row]) < reach)
         x, y = x + charge * columns[X, row], y + charge * columns[Y, row]
         z, total = z + charge * columns[Z, row], total + charge
@@ -144,7 +146,8 @@ def _median(times: np.ndarray, precision: float) -> np.float32:
         middle, below = float32((low + high) / 2), int32(0)
         for row in range(len(times)):
             below = int32(below + int32(times[row] < middle))
-        low, high = (middle, high) if 2 * below < len(times) else (low, middle)
+        at = np.float64(middle)
+        low, high = (at, high) if 2 * below < len(times) else (low, at)
     nearest = float32(high)
     for time in times:
         nearest = time if low <= time < nearest else nearest

@@ -67,7 +67,8 @@ def fit_events(hits: Hits, tables: Tables) -> np.ndarray:
     where there is no fit."""
     hits = checked_hits(hits, len(tables.pmts))
     results = np.full(hits.events, np.nan, RESULT)
-    state = _State(*np.zeros((3, PARAMETERS)), np.zeros((PARAMETERS, PARAMETERS)))
+    point, gradient, step = np.zeros((3, PARAMETERS))
+    state = _State(point, gradient, step, np.zeros((PARAMETERS, PARAMETERS)))
     _fit_events(hits, tables, buffers(len(tables.pmts)), scratch(), state, results)
     return results
 
@@ -86,11 +87,11 @@ def _fit_events(
     point, start = state.point, tables.start
     for index in range(len(results)):
         event, result = load_event(hits, index, tables, room), results[index]
-        if not event.count:
+        if not event.fired:
             continue
         result.status = TOO_FEW_HITS
         x, y, z, light = centre_of_light(event, tables, room)
-        if event.count < FEWEST_PMTS or not light > 0:
+        if event.fired < FEWEST_PMTS or not light > 0:
             continue
         for axis in range(3):
             point[axis] = start[0, axis] * x + start[1, axis] * y + start[2, axis] * z
@@ -120,7 +121,7 @@ def _maximise(
     """Move the point to the top. Returns the number of steps, or 0 if it did not get there."""
     point, gradient, step, curvature = state
     is_last, shapes = stage == 2, tables.shapes if stage else tables.blurred_shapes
-    count, share = (event.count, 1.0) if is_last else (event.few, event.share)
+    count, share = (event.fired, 1.0) if is_last else (event.few, event.share)
     work, rows, damping, promised = blocks.work[0], blocks.rows[0], 1.0, 0.0
     for steps in range(1, _MOST_STEPS + 1):
         _start_with_all_pmts(tables, state, share)
@@ -213,7 +214,7 @@ def _describe_charges(
     one, per_charge = float32(1), float32(1 / tables.unit_charge)
     span = float32(event.closing - event.opening)
     signal = led_by_signal = density = firsts = pearson = float32(0)
-    for row in range(event.count):
+    for row in range(event.fired):
         charge, first = columns[CHARGE, row] * per_charge, columns[FIRST_IS_SIGNAL, row]
         photons = max(np.rint(charge), one)
         own = charge / photons * (first + columns[SIGNAL, row])
@@ -230,6 +231,6 @@ def _describe_charges(
     # would hold less the earlier the readout opens.
     for window in range(len(WINDOW_ENDS)):
         end, held = float32(WINDOW_ENDS[window]), float32(0)
-        for row in range(event.count):
+        for row in range(event.fired):
             held += columns[SIGNAL, row] * float32(columns[RESIDUAL, row] < end)
         result.windows[window] = held * signal / led_by_signal
