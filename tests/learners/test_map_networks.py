@@ -17,10 +17,12 @@ from junoopt.data.dataset import Sample
 from junoopt.io.parallel import in_turn
 from junoopt.juno.hit_outputs import write_simulation
 from junoopt.juno.samples import EventSample
+from junoopt.learners.boosting.losses import Loss
 from junoopt.learners.estimate.recalibration import recalibrated
 from junoopt.learners.fitting import Fit, Job
 from junoopt.learners.learning import fit
 from junoopt.learners.onnx_models import Layer, dense_model
+from junoopt.learners.rounds import SQUARED_ERROR, History
 from junoopt.plugins import LEARNERS
 from junoopt.runtime.maps import read_maps
 from junoopt.runtime.parts import Part, predict_parts
@@ -139,6 +141,19 @@ def test_only_a_network_with_a_first_estimate_is_blind_to_the_exact_charge(folde
         with pytest.raises(RuntimeError) as raised:
             fit(study.model, make_job(dataset, 1, None, study, dataset.features))
         assert raised.value.args == (expected,)
+
+
+@pytest.mark.parametrize(("rival", "is_pruned"), [(0.0815, False), (0.07, True)])
+def test_a_curve_that_jitters_is_pruned_only_if_it_is_far_behind(rival, is_pruned):
+    """This VGG stood still from its 11th epoch to its 16th, and still beat the nearer rival."""
+    curve = [984, 943, 847, 899, 841, 847, 843, 854, 835, 863, 824, 882, 870, 832, 826, 842, 818]
+    events = Sample({}, np.zeros(2), np.ones(2))
+    job = Job("regression", [], events, events, pruning_threshold=rival)
+    history = History(Loss(job, SQUARED_ERROR), 20, 15, 0.3, anneals=True)
+    for value in [*curve, 824, 814, 811]:
+        if not history.is_over:
+            history.add(np.full(2, value / 1e4))
+    assert history.is_pruned == is_pruned
 
 
 def test_they_share_the_events_of_the_trees_and_hold_no_map_in_memory(folder):

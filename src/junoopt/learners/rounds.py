@@ -11,6 +11,7 @@ from junoopt.learners.course import Rounds
 from junoopt.learners.pruning import FIRST_SUMMED_RATE, is_hopeless
 
 SQUARED_ERROR = "reg:squarederror"
+JITTER_ROUNDS = 5
 
 
 @dataclass
@@ -23,6 +24,8 @@ class History:
     """The fit ends after this many rounds with no gain."""
     learning_rate: float
     """Roughly the share of the error that a round removes."""
+    anneals: bool = False
+    """Its rate falls to 0. The curve jitters until then, and may yet gain as much as it jitters."""
     curve: list[float] = field(default_factory=list)
     best_round: int = 1
     """Counted from 1, by the loss being trained."""
@@ -64,7 +67,9 @@ class History:
         if (watched := self.loss.watched(margin, prediction)) < self._least_loss:
             self._least_loss, self.best_round = watched, len(self.curve)
         if job.pruning_threshold is not None and not self.is_over:
-            self.is_pruned = is_hopeless(self._lowest, job.pruning_threshold, self.learning_rate)
+            jitter = float(np.ptp(self.curve[-JITTER_ROUNDS:])) if self.anneals else 0
+            threshold = job.pruning_threshold + jitter
+            self.is_pruned = is_hopeless(self._lowest, threshold, self.learning_rate)
         rounds, now = self._rounds, time.perf_counter()
         rounds.ran, rounds.kept = len(self.curve), self.rounds_to_keep
         rounds.seconds = now - self._start

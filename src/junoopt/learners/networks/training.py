@@ -72,7 +72,11 @@ class _Loop:
             deepcopy(network),
             torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True),
             History(
-                Loss(job, SQUARED_ERROR), epochs, settings.early_stopping_rounds, PACE / epochs
+                Loss(job, SQUARED_ERROR),
+                epochs,
+                settings.early_stopping_rounds,
+                PACE / epochs,
+                anneals=True,
             ),
         )
 
