@@ -20,10 +20,10 @@ import mlflow.pyfunc, pandas
 table = pandas.read_parquet(sys.argv[1])
 models = [mlflow.pyfunc.load_model(folder) for folder in sys.argv[2:]]
 other_types = table.astype({"x": "float32", "n": bool}).iloc[:, ::-1]
-many = pandas.concat([table[["x", "y", "n"]]] * 5000)
-assert not any(name.endswith(".compiled") for name in sys.modules)
+many = pandas.concat([table[["x", "y", "n"]]] * 5000, ignore_index=True)
+assert not any(name.startswith("junoopt_") and name.endswith(".compiled") for name in sys.modules)
 assert models[0].predict(table).tobytes() == models[0].predict(many)[:500].tobytes()
-assert any(name.endswith(".compiled") for name in sys.modules)
+assert any(name.startswith("junoopt_") and name.endswith(".compiled") for name in sys.modules)
 print(json.dumps([[model.predict(t).tolist() for t in (table, other_types)] for model in models]))
 """
 

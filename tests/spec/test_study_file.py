@@ -178,7 +178,9 @@ def test_the_shipped_schema_is_current():
 def test_the_page_of_keys_is_current_and_lacks_none():
     page, schema = (STUDIES.parent / "docs" / "keys.md").read_text(), study_schema()
     assert page == reference_page(schema), "run: junoopt schema --markdown > docs/keys.md"
-    keys = {key for each in (schema, *schema["$defs"].values()) for key in each["properties"]}
+    keys = {
+        key for each in (schema, *schema["$defs"].values()) for key in each.get("properties", ())
+    }
     assert {key for key in keys if f"| `{key}` |" not in page} == {"source", "kind"}
 
 

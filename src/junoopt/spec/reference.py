@@ -28,11 +28,11 @@ class _Page:
         """A key stands once, under the variants that have it alike."""
         chooser = CHOOSING_KEYS.get(path)
         names = [each["properties"][chooser]["const"] if chooser else "" for each in variants]
-        owners: dict[str, list[str]] = {}
+        owners: dict[str, dict[str, None]] = {}
         for name, variant in zip(names, variants, strict=True):
             for key, field in variant["properties"].items():
                 if key != chooser:
-                    owners.setdefault(self._row(key, field), []).append(name)
+                    owners.setdefault(self._row(key, field), {})[name] = None
         for group in sorted(dict.fromkeys(map(tuple, owners.values())), key=len, reverse=True):
             title = f"`{path}`" if path else "The top level"
             title += f", with `{chooser}` {', '.join(group)}" if chooser else ""
@@ -53,7 +53,7 @@ class _Page:
             name = field["$ref"].rpartition("/")[2]
             if "properties" in self._definitions[name]:
                 yield path, name
-        for option in [*field.get("anyOf", []), field.get("items", {})]:
+        for option in [*_options(field), field.get("items", {})]:
             yield from self._mappings(option, path) if option else ()
         for value in (
             field.get("additionalProperties"),
@@ -75,9 +75,13 @@ class _Page:
     def _values(self, field: Schema) -> Iterator[str]:
         if "$ref" in field:
             field = self._definitions[field["$ref"].rpartition("/")[2]]
-        for option in field.get("anyOf", []):
+        for option in _options(field):
             yield from self._values(option)
         if "enum" in field or "const" in field:
             yield from (f"`{value}`" for value in field.get("enum", [field.get("const")]))
         elif (kind := field.get("type", "null")) != "null":
             yield (WORDS | {"array": "list", "object": "mapping"}).get(kind) or kind
+
+
+def _options(field: Schema) -> list[Schema]:
+    return [*field.get("anyOf", []), *field.get("oneOf", [])]
