@@ -27,10 +27,11 @@ PAIRS = [
     ("auto-60", "default", None),
     ("ladder", "asha", 4),
     ("auto-15", "asha", 4),
+    ("auto-25", "asha", 4),
 ]
 """Our side, its peer, and how many times faster it should reach the peer's score."""
 SIDES = list(dict.fromkeys(side for ours, peer, _ in PAIRS for side in (peer, ours)))
-ON_ENERGY_ALONE = ("ladder", "asha")
+ON_ENERGY_ALONE = ("ladder", "asha", "auto-25")
 
 
 def run_side(side: str, folder: Path, task: str, seed: int) -> dict:
