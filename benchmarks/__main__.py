@@ -1,4 +1,4 @@
-"""python -m benchmarks [NAME...]: the table of docs/performance.md, or some of its parts."""
+"""python -m benchmarks [NAME...]: the figures of docs/performance.md, or some of its parts."""
 
 import subprocess
 import sys
@@ -6,9 +6,7 @@ import sys
 NAMES = (
     *("campaign", "trials", "selection", "commands", "simulation", "features", "hit_files"),
     *("tables", "beyond_memory", "trees", "tmva", "cross_validation", "flatness", "prediction"),
-    *("reader", "bookkeeping", "sizes", "pruning", "searches"),
-    "intervals",
-    "vertex_fit",
+    *("reader", "bookkeeping", "vertex_fit", "intervals", "sizes", "pruning", "searches"),
 )
 
 print("| work | peer | junoopt | peer | ratio (range) | target |\n|-|-|-|-|-|-|", flush=True)

@@ -32,7 +32,7 @@ def studies() -> dict[str, tuple[dict, tuple[str, ...]]]:
         "JUNO, relative to a line": (juno | {"model": {"first_estimate": "line"}}, objectives),
     }
     if MAGIC.exists():
-        magic = read_mapping(ROOT / "benchmarks" / "studies" / "magic.yaml") | {"model": {}}
+        magic = read_mapping(ROOT / "benchmarks" / "studies" / "magic.yaml")
         magic["data"]["train"] = str(MAGIC)
         found["MAGIC"] = magic, ("logloss", "auc")
     return found
