@@ -113,7 +113,7 @@ def peer(folder: Path) -> None:
         )
     scored = {role: Sample({}, y, np.ones(len(y))) for role, (_, y) in samples.items()}
     predicted = {role: booster.inplace_predict(x).astype(float) for role, (x, _) in samples.items()}
-    dataset = Dataset([], {}, {}, **scored, target=["column", "true_energy"])
+    dataset = Dataset([], {}, {}, **scored, targets={"true_energy": ["column", "true_energy"]})
     study = resolve({}, folder / "study.yaml")
     a_tilde = assess(study, dataset, scored, predicted)[1].test["a_tilde"]
     print(json.dumps({"a_tilde": a_tilde, "features": len(columns)}))
